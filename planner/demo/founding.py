@@ -7,7 +7,18 @@ from django.db import connection, transaction
 
 from planner.catalog.models import Project
 from planner.cloud.compute import Compute
-from planner.demo import allowances, by_hand, company, history, rates, rules, scale, sizing
+from planner.demo import (
+    addons,
+    allowances,
+    by_hand,
+    company,
+    history,
+    rates,
+    rules,
+    scale,
+    sizing,
+    undecided,
+)
 from planner.demo.marker import mark_as_demo
 from planner.demo.sign_ins import SignIns
 from planner.demo.stage import Stage, refresh
@@ -34,6 +45,8 @@ def found_demo(state_file: Path, sign_ins: SignIns, extra_pools: int = 0) -> Non
             company.bring_in("acme-research", machine_types)
             company.bring_in("acme-capacity", machine_types, read_only=True)
             history.play(stage)
+            undecided.play(stage)
+            addons.play(stage)
             by_hand.play(stage)
         if extra_pools:
             scale.add_pools(sandbox, extra_pools)

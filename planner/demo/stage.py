@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, Self
 
 import requests
@@ -29,6 +30,7 @@ from planner.rollouts import services as rollouts
 from planner.rollouts.models import Choice
 from planner.teams.models import Team, User
 
+TRAIN = "acme-ml/us-central1/train"
 _MOST_TURNS = 20
 
 
@@ -144,13 +146,16 @@ class Stage:
 
     @contextmanager
     def shortage(self, zone: str, machine_type: str, *, available: int) -> Iterator[None]:
-        def set_stock(count: int | None) -> None:
-            stock = {"zone": zone, "machine_type": machine_type, "available": count}
-            requests.put(f"{self._sandbox_url}/sandbox/stock", json=stock).raise_for_status()
-
-        set_stock(available)
+        set_stock = partial(
+            self.call, "PUT", "/sandbox/stock", zone=zone, machine_type=machine_type
+        )
+        set_stock(available=available)
         yield
-        set_stock(None)
+        set_stock(available=None)
+
+    def call(self, method: str, path: str, **body: Any) -> None:
+        """To the sandbox, past the planner."""
+        requests.request(method, self._sandbox_url + path, json=body, timeout=30).raise_for_status()
 
     def _wait(self, *, minutes: float) -> None:
         self._clock.shift(timedelta(minutes=minutes))

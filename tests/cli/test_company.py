@@ -7,6 +7,7 @@ from pathlib import Path
 from django.test import TestCase, override_settings
 from django.utils import timezone
 
+from planner.addons.services import add_sidecar
 from planner.catalog.models import FIGURES, Project, Reservation, SyncStatus
 from planner.changes import services as changes
 from planner.changes.models import Item, Request, State
@@ -17,6 +18,7 @@ from planner.demo.sign_ins import draw_sign_ins
 from planner.fleet.brakes import brake_on
 from planner.fleet.models import Cluster, Pool
 from planner.teams.models import AuditEvent, Team, User
+from tests.addons.samples import JOB
 from tests.support import h100, l4
 
 
@@ -87,6 +89,12 @@ class TestCompany(TestCase):
         assert Cluster.objects.get(is_registered=False).name == "lab"
         assert Pool.objects.filter(protected=True).count() == 1
         assert Pool.objects.exclude(adopted_groups=[]).count() == 1
+
+    def test_both_gpudirect_pools_are_ready_for_a_workload(self):
+        for name, sidecar in (("video-encoder", "tcpx-daemon"), ("ablations", "tcpxo-daemon")):
+            pool = Pool.objects.get(name=name)
+            assert pool.inspection.notes == []
+            assert sidecar in add_sidecar(pool, workload=JOB)
 
     def test_extra_pools_are_shared_among_all_teams(self):
         extra = Pool.objects.filter(cluster__name__startswith="fleet-")

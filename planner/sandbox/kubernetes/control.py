@@ -1,4 +1,4 @@
-"""The sandbox's own endpoints for putting jobs on a cluster, and seeing what became of them."""
+"""The sandbox's own endpoints for what people do with kubectl, and what became of their jobs."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -10,6 +10,7 @@ from planner.sandbox.errors import ApiError, require
 from planner.sandbox.gke.clusters import Cluster, clusters
 from planner.sandbox.kubernetes import hami
 from planner.sandbox.kubernetes.nodes import nodes_of
+from planner.sandbox.kubernetes.objects import Place
 from planner.sandbox.kubernetes.pods import Budget, Pod, budgets, ended, pods
 from planner.sandbox.routing import Api, Call
 from planner.sandbox.wire import Count, Json
@@ -58,6 +59,11 @@ class NewBudget(Named):
     min_available: Count
 
 
+class NewNetwork(InCluster):
+    network: Name
+    subnetwork: Name
+
+
 @api.route("POST", "/pods")
 def run_pod(call: Call) -> Json:
     """On the node that it names, or else on the pool's emptiest that is not cordoned."""
@@ -99,6 +105,24 @@ def set_hami(call: Call) -> Json:
     hami.uninstall(call.cloud, wanted.find_cluster(call).key)
     if wanted.installed:
         hami.install(call.cloud, wanted.cluster, wanted.split_count)
+    return {}
+
+
+@api.route("PUT", "/networks")
+def declare_network(call: Call) -> Json:
+    """The two objects by which a pod is handed an interface. Both are named after the VPC."""
+    new = call.body(NewNetwork)
+    cluster, name = new.find_cluster(call).key, new.network
+    specs: dict[str, Json] = {
+        "gkenetworkparamsets": {
+            "vpc": name,
+            "vpcSubnet": new.subnetwork,
+            "deviceMode": "NetDevice",
+        },
+        "networks": {"type": "Device", "parametersRef": {"name": name}},
+    }
+    for plural, spec in specs.items():
+        Place(cluster, plural, "", name).write(call.cloud, {"spec": spec})
     return {}
 
 
