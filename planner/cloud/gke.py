@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from google.cloud import container_v1 as gke
 from google.protobuf.json_format import ParseError
 
-from planner.cloud import node_pools, node_settings
+from planner.cloud import live_pools, node_pools, node_settings
 from planner.cloud.compute import Compute, group_address
 from planner.cloud.connection import CALL, client
 from planner.cloud.errors import NotFound, explain, explained
 from planner.cloud.group_members import Instance, Instances
-from planner.cloud.operations import Operation as Operation
-from planner.cloud.operations import zone_operation
+from planner.cloud.operations import Operation, zone_operation
 from planner.core.endpoints import Endpoint
 from planner.core.marks import GPU_TAINT
 from planner.core.observed import Listing, LiveCluster, LivePool, NodeGroup, Stamp
@@ -53,7 +52,7 @@ def list_clusters(
             if (cluster.location, cluster.name, digest) in known:
                 unread.add(pool.name)
             else:
-                pools.append(node_pools.from_message(pool, found))
+                pools.append(live_pools.from_message(pool, found))
         channel = cluster.release_channel.channel
         clusters.append(
             LiveCluster(
@@ -61,8 +60,8 @@ def list_clusters(
                 location=cluster.location,
                 zones=sorted(cluster.locations),
                 version=cluster.current_master_version,
-                status=node_pools.enum_name(cluster.status),
-                release_channel=node_pools.enum_name(channel) if channel else "",
+                status=live_pools.enum_name(cluster.status),
+                release_channel=live_pools.enum_name(channel) if channel else "",
                 is_vpc_native=cluster.ip_allocation_policy.use_ip_aliases,
                 has_dataplane_v2=cluster.network_config.datapath_provider == _DATAPLANE_V2,
                 pod_range=cluster.cluster_ipv4_cidr,
@@ -103,7 +102,7 @@ class GkePool:
         for url in pool.instance_group_urls:
             between_calls()
             groups.append(compute.node_group(*group_address(url)))
-        return node_pools.from_message(pool, tuple(filter(None, groups)))
+        return live_pools.from_message(pool, tuple(filter(None, groups)))
 
     @explained()
     def create(self, spec: NodePoolSpec, *, team: str, stamp: Stamp) -> str:

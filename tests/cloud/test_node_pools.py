@@ -4,7 +4,8 @@ import pytest
 from google.cloud import container_v1 as gke
 from hypothesis import assume, given, settings
 
-from planner.cloud.node_pools import from_message, to_message
+from planner.cloud.live_pools import from_message
+from planner.cloud.node_pools import to_message
 from planner.core import marks
 from planner.core.description import SETTING_LABELS, describe
 from planner.core.observed import NodeGroup, Stamp

@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from planner.cloud import node_pools
+from planner.cloud import live_pools
 from planner.fleet import services
 from planner.fleet.models import Pool
 from tests.support import made_by_hand
@@ -16,7 +16,7 @@ from tests.support import made_by_hand
 
 @pytest.fixture
 def parsed_by_sync(acme, cloud, monkeypatch):
-    names, from_message = [], node_pools.from_message
+    names, from_message = [], live_pools.from_message
 
     def noting(pool, groups):
         names.append(pool.name)
@@ -27,7 +27,7 @@ def parsed_by_sync(acme, cloud, monkeypatch):
         acme.sync_pools()
         return names
 
-    monkeypatch.setattr(node_pools, "from_message", noting)
+    monkeypatch.setattr(live_pools, "from_message", noting)
     with time_machine.travel(timezone.now(), tick=False) as sync.clock:
         cloud.create_pool(made_by_hand("by-hand"))
         acme.sync_pools()

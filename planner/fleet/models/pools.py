@@ -17,6 +17,8 @@ from planner.core.spec import NodePoolSpec
 from planner.data import builtin_catalog
 from planner.fleet import footprints, sizes
 from planner.fleet.models.clusters import Cluster, Installation
+from planner.fleet.models.node_counts import NodeCounts
+from planner.fleet.models.summary import SpecSummary
 from planner.teams.models import Team, User
 
 
@@ -46,7 +48,7 @@ class PoolQuerySet(models.QuerySet["Pool"]):
         return self.select_for_update(of=["self"], no_key=True).order_by("pk")
 
 
-class Pool(models.Model):
+class Pool(NodeCounts, SpecSummary):
     """A node pool or a partition. A managed one has a wanted spec; any other is only observed."""
 
     class State(models.TextChoices):
@@ -88,16 +90,6 @@ class Pool(models.Model):
     status = models.CharField(max_length=30, blank=True, help_text="GKE's.")
     problem = models.TextField(blank=True)
     instance_groups = models.JSONField(default=list, blank=True)
-    nodes_by_zone = models.JSONField(default=dict, blank=True)
-    earlier_sizes = models.JSONField(
-        default=list,
-        blank=True,
-        help_text="Each recent `nodes_by_zone`, after the Unix time at which it changed.",
-    )
-    successor_nodes_by_zone = models.JSONField(
-        default=dict, blank=True, help_text="Of its replacement, while both exist."
-    )
-    successor_earlier_sizes = models.JSONField(default=list, blank=True)
     nodes_ready = models.IntegerField(null=True, blank=True)
     pod_range = models.CharField(max_length=50, blank=True)
     pod_addresses_per_node = models.IntegerField(default=0)
@@ -107,20 +99,6 @@ class Pool(models.Model):
     )
     seen_at = models.DateTimeField(null=True, blank=True)
 
-    # Copied from the spec, so that the database can filter, sort and add up. A partition gives its
-    # whole size, and the machines of its first group that has GPUs.
-    machine_type = models.CharField(max_length=200)
-    gpu = models.CharField(max_length=200, blank=True)
-    gpus_per_node = models.FloatField(default=0)
-    provisioning = models.CharField(max_length=20)
-    reservation = models.CharField(max_length=200, blank=True, db_index=True)
-    zones = models.JSONField(default=list, blank=True)
-    min_nodes = models.IntegerField(default=0)
-    max_nodes = models.IntegerField()
-    keywords = models.TextField(
-        blank=True, help_text="Those of a partition's every group, each between spaces."
-    )
-
     footprint = models.CharField(
         max_length=32, blank=True, editable=False, help_text="Equal for pools that count the same."
     )
@@ -129,9 +107,6 @@ class Pool(models.Model):
         blank=True,
         editable=False,
         help_text="The digest of GKE's answer, if a sync was the last to write this row.",
-    )
-    resized_at = models.FloatField(
-        default=0, editable=False, help_text="The latest time in `earlier_sizes`."
     )
 
     objects = PoolQuerySet.as_manager()
@@ -239,11 +214,6 @@ class Pool(models.Model):
         return [part for part in kinds.parts_of(self.spec) if part.name not in elsewhere]
 
     @property
-    def nodes_targeted(self) -> int:
-        """Those that are up, and those that GKE is still trying to start."""
-        return sum(self.nodes_by_zone.values())
-
-    @property
     def is_coming_or_going(self) -> bool:
         return self.state in (Pool.State.CREATING, Pool.State.DELETING)
 
@@ -318,48 +288,14 @@ class Pool(models.Model):
         self.live_json, self.earlier_group_sizes = None, {}
         self._resized({})
 
-    @property
-    def successor_nodes(self) -> int:
-        return int(sum(self.successor_nodes_by_zone.values()))
-
-    def observe_successor(self, live: LivePool | None) -> None:
-        nodes = live.nodes_by_zone if live else {}
-        self.successor_earlier_sizes = sizes.remembered(
-            self.successor_earlier_sizes, self.successor_nodes_by_zone, nodes
-        )
-        self.successor_nodes_by_zone = nodes
-
     def switch_to_successor(self, live: LivePool) -> None:
         """The old pool is gone. From here on, the past of both counts as this pool's."""
         self.observe_absence()
         self.observe_successor(live)
-        self.earlier_sizes = sizes.summed(
-            (self.earlier_sizes, self.nodes_by_zone),
-            (self.successor_earlier_sizes, self.successor_nodes_by_zone),
-        )
-        self.nodes_by_zone = self.successor_nodes_by_zone
-        self.successor_nodes_by_zone, self.successor_earlier_sizes = {}, []
+        self._take_successors_nodes()
         self.cloud_name, self.successor_name, self.adopted_groups = self.successor_name, "", []
         self.observe(live)
 
-    def _resized(self, nodes_by_zone: dict[str, int]) -> None:
-        self.earlier_sizes = sizes.remembered(self.earlier_sizes, self.nodes_by_zone, nodes_by_zone)
-        self.nodes_by_zone = nodes_by_zone
-
     def _summarise(self, whole: Spec) -> None:
-        self.spec, self.min_nodes, self.max_nodes = whole, whole.min_nodes, whole.max_nodes
-        parts = kinds.parts_of(whole)
-        groups = [part.machines for part in parts if part.name]
-        self.keywords = "".join(
-            f" {each.machine_type} {each.provisioning.model} {each.gpu.type if each.gpu else ''} "
-            for each in groups
-        )
-        self.zones = list(dict.fromkeys(zone for part in parts for zone in part.machines.zones))
-        if not parts:  # a partition of TPUs, or of nodes that register themselves
-            return
-        spec = min((part.machines for part in parts), key=lambda each: each.gpu is None)
-        self.machine_type = spec.machine_type
-        self.gpu = spec.gpu.type if spec.gpu else ""
-        self.gpus_per_node = gpus_per_node(spec, builtin_catalog())
-        self.provisioning = spec.provisioning.model
-        self.reservation = spec.provisioning.reservation or ""
+        self.spec = whole
+        super()._summarise(whole)
