@@ -33,7 +33,7 @@ def _networks(visit: Visit, target: Target, protocol: Protocol) -> Iterator[Note
     if visit.cluster.has_dataplane_v2 is False:
         yield warning(f"{protocol} needs Dataplane V2, which {visit.cluster} does not have.")
     known = {each.names: name for each, name in visit.objects.device_networks().items()}
-    if missing := [subnet for vpc, subnet in attached if (vpc, subnet) not in known]:
+    if missing := [f"{subnet} in {vpc}" for vpc, subnet in attached if (vpc, subnet) not in known]:
         yield warning(
             f"Pods cannot be handed {all_of(missing)}.",
             "With multi-networking on, an admin must give each a GKENetworkParamSet in NetDevice "

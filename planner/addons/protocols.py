@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from planner.core.spec import NodePoolSpec
 from planner.data import builtin_catalog
+from planner.formats.hami.chart import GKE_DRIVER_ROOT
 
-_DRIVER = "/home/kubernetes/bin/nvidia"
 _LIBRARIES = "/usr/local/nvidia/lib64"
 _APERTURES = "/dev/aperture_devices"
 _GPU_DEVICES = (*(f"/dev/nvidia{n}" for n in range(8)), "/dev/nvidiactl", "/dev/nvidia-uvm")
@@ -38,6 +38,10 @@ class Protocol:
     def sidecar(self) -> str:
         return f"{self.name}-daemon"
 
+    @property
+    def devices_annotation(self) -> str:
+        return f"devices.gke.io/container.{self.sidecar}"
+
 
 LIBRARY_PATH = {"LD_LIBRARY_PATH": _LIBRARIES}
 _KERNEL = (Volume("sys", "/sys", "/hostsysfs"), Volume("proc-sys", "/proc/sys", "/hostprocsysfs"))
@@ -53,7 +57,7 @@ _TCPX = Protocol(
     capabilities=("NET_ADMIN",),
     devices=_GPU_DEVICES,
     volumes=(
-        Volume("libraries", f"{_DRIVER}/lib64", _LIBRARIES, _LIBRARIES),
+        Volume("libraries", f"{GKE_DRIVER_ROOT}/lib64", _LIBRARIES, _LIBRARIES),
         Volume("tcpx-socket", in_sidecar="/run/tcpx", in_workload="/tmp"),
         *_KERNEL,
     ),
@@ -71,7 +75,7 @@ _TCPXO = Protocol(
     capabilities=("NET_ADMIN", "NET_BIND_SERVICE"),
     devices=(*_GPU_DEVICES, "/dev/dmabuf_import_helper"),
     volumes=(
-        Volume("nvidia-install-dir-host", _DRIVER, "/usr/local/nvidia"),
+        Volume("nvidia-install-dir-host", GKE_DRIVER_ROOT, "/usr/local/nvidia"),
         Volume("aperture-devices", _APERTURES, in_workload=_APERTURES),
         *_KERNEL,
     ),

@@ -9,11 +9,11 @@ from planner.core import marks
 from planner.core.description import SETTING_LABELS, describe
 from planner.core.hami import NODE_LABELS as HAMI_LABELS
 from planner.core.plan import Difference, diff
+from planner.core.plan.differences import LIMITS
+from planner.core.plan.updates import UNREPORTED_WHEN_OFF
 from planner.core.spec import NodePoolSpec, Sharing, SharingMode, Taint
 
 _NEVER_REPORTED = {"initial_nodes", "copies", "timeouts", "host_maintenance_interval"}
-_LIMITS = {"min_nodes", "max_nodes", "autoscaling"}
-_UNREPORTED_WHEN_OFF = ("gvnic", "image_streaming", "private_nodes")
 _DEFAULT_IMAGE = "COS_CONTAINERD"
 
 
@@ -29,8 +29,8 @@ def as_found(wanted: NodePoolSpec, seen: NodePoolSpec) -> NodePoolSpec:
     old, new = describe(expected), describe(live)
     judged = SETTING_LABELS.keys() - _NEVER_REPORTED - _left_to_gke(expected, live)
     drifted = {setting for setting in judged if old.get(setting) != new.get(setting)}
-    if drifted & _LIMITS:
-        drifted |= _LIMITS | {"initial_nodes"}
+    if drifted & LIMITS:
+        drifted |= LIMITS | {"initial_nodes"}
     return wanted.model_copy(update={setting: getattr(live, setting) for setting in drifted})
 
 
@@ -95,7 +95,7 @@ def _in_terms_of(wanted: NodePoolSpec, seen: NodePoolSpec) -> NodePoolSpec:
         "sharing": _shares_alike(wanted, seen),
     }
     settings = {setting: getattr(wanted, setting) for setting, is_same in same.items() if is_same}
-    settings |= {name: False for name in _UNREPORTED_WHEN_OFF if getattr(seen, name) is None}
+    settings |= {name: False for name in UNREPORTED_WHEN_OFF if getattr(seen, name) is None}
     own = {*marks.feature_labels(wanted), *marks.feature_labels(seen)}
     return seen.model_copy(
         update=settings

@@ -23,7 +23,7 @@ def test_from_a_bare_cluster_to_a_workload_that_is_ready(acme, pods, tend):
     assert acme.apply(tcpx()).state == "applied"
     declare_networks(pods.kubernetes.client, NETWORKS[:3])
     declare_networks(pods.kubernetes.client, NETWORKS[3:], mode="RDMA")
-    assert "Pods cannot be handed train-gpu-3." in said(tend())
+    assert "Pods cannot be handed train-gpu-3 in vpc-3." in said(tend())
     assert "No TCPX installer is registered" in said(tend())
 
     installer = register(acme)
@@ -56,6 +56,18 @@ def test_an_edit_is_applied_and_somebody_elses_object_is_not(acme, pods, writes,
     assert "DaemonSet kube-system/nccl-installer is not the planner's" in said(tend())
     assert pods.objects.annotations_of(read_installer(INSTALLER)[0]) == {}
     assert pods.objects.config_map("kube-system", "nccl").data == {"run.sh": "false"}
+
+
+def test_an_installer_that_the_cluster_refuses_is_a_warning(acme, pods, writes, tend):
+    acme.apply(tcpx())
+    for old, new in (
+        ("{labels: {app: nccl-", "{labels: {app: "),
+        ("Selector: {", "Selector: {a: [], "),
+    ):
+        register(acme, INSTALLER.replace(old, new))
+        inspection = tend()
+        assert "TCPX could not be set up. The cluster's Kubernetes API refused" in said(inspection)
+        assert inspection.gpus_advertised == 16
 
 
 def test_too_few_networks_are_named(acme, pods, tend):

@@ -57,6 +57,30 @@ def test_the_sidecar_is_added_once_and_the_workload_keeps_its_own(protocol):
     assert sidecar.added_to(text) == text
 
 
+@pytest.mark.parametrize("socket", [{"emptyDir": {}}, {"hostPath": {"path": "/run/tcpx"}}])
+def test_the_pods_own_volumes_are_shared_where_they_serve_and_else_left_alone(socket):
+    job = yaml.safe_load(JOB)
+    pod = job["spec"]["template"]["spec"]
+    pod["containers"][0]["volumeMounts"] = [{"name": "scratch", "mountPath": "/tmp"}]
+    own = pod["volumes"] = [
+        {"name": "scratch", **socket},
+        {"name": "proc", "hostPath": {"path": "/proc/sys/"}},
+        {"name": "libraries", "configMap": {"name": "wheels"}},
+    ]
+    text = SIDECAR.added_to(yaml.safe_dump(job))
+
+    pod = yaml.safe_load(text)["spec"]["template"]["spec"]
+    mounts = [each["name"] for each in pod["initContainers"][0]["volumeMounts"]]
+    assert mounts == ["libraries-2", "scratch", "sys", "proc"]
+    assert pod["volumes"][:3] == own
+    assert SIDECAR.added_to(text) == text
+
+
+def test_a_workload_that_moves_to_the_other_protocol_loses_the_first_sidecar():
+    text = Sidecar(PROTOCOLS["tcpxo"], IMAGE, ["a"] * 8).added_to(SIDECAR.added_to(JOB))
+    assert "tcpx-daemon" not in text
+
+
 def test_only_the_pods_with_gpus_change_however_deep_they_are():
     worker = yaml.safe_load(JOB)
     launcher = {"spec": {"template": {"spec": {"containers": [{"name": "launch"}]}}}}
@@ -74,9 +98,9 @@ def test_only_the_pods_with_gpus_change_however_deep_they_are():
     ("old", "new", "cause"),
     [
         ("gpu: 8", "gpu: 0", "No container here"),
-        ("gpu: 8", "gpu: 4", "all 8"),
+        ("gpu: 8", "gpu: 4", "Job train: TCPX needs one container with all 8"),
         ("restartPolicy: Never", "hostNetwork: true", "Remove hostNetwork"),
-        ("restartPolicy: Never", "volumes: [{name: sys, emptyDir: {}}]", "needs sys in volumes"),
+        ("image:", "volumeMounts: [{name: nfs, mountPath: /tmp/}]\n        image:", "at /tmp"),
         ("restartPolicy: Never", "volumes: none", "must be a list"),
     ],
 )

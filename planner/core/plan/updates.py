@@ -23,8 +23,8 @@ CLEARED: dict[str, Any] = {
 """An update keeps what it leaves out. One that is the whole wanted state starts from these."""
 _TAKEN_AS_GIVEN = LIMITS | CLEARED.keys()
 CHANGEABLE = frozenset(SETTING_LABELS.keys() - {"initial_nodes", "copies"})
-_UNREPORTED_WHEN_OFF = ("gvnic", "image_streaming", "private_nodes")
-_WHEN_UNREPORTED: dict[str, Any] = dict.fromkeys(_UNREPORTED_WHEN_OFF, False) | {
+UNREPORTED_WHEN_OFF = ("gvnic", "image_streaming", "private_nodes")
+_WHEN_UNREPORTED: dict[str, Any] = dict.fromkeys(UNREPORTED_WHEN_OFF, False) | {
     "local_ssds": 0,
     "placement": Placement(),
     "shielding": Shielding(),
@@ -102,7 +102,7 @@ def _taints_after(before: NodePoolSpec, asked: NodePoolSpec) -> tuple[Taint, ...
 
 def _spelt_out(before: NodePoolSpec, after: NodePoolSpec, seen: NodePoolSpec) -> set[str]:
     """Settings that were left to GKE, and now say what it chose."""
-    off = {name: False for name in _UNREPORTED_WHEN_OFF if getattr(seen, name) is None}
+    off = {name: False for name in UNREPORTED_WHEN_OFF if getattr(seen, name) is None}
     asked, live = describe(after), describe(seen.model_copy(update=off))
     return {
         setting

@@ -1,7 +1,7 @@
 """Kubernetes' REST methods. Each cluster is served under the name of its DNS endpoint."""
 
 from planner.sandbox.gke.clusters import Cluster, clusters
-from planner.sandbox.kubernetes import nodes, objects, pods, wire
+from planner.sandbox.kubernetes import daemons, nodes, objects, pods, wire
 from planner.sandbox.kubernetes.wire import Document, Refusal
 from planner.sandbox.routing import Api, Call
 from planner.sandbox.wire import Json
@@ -93,6 +93,8 @@ def patch_object(call: Call, host: str, plural: str, name: str, namespace: str =
         current = get_object(call, host, plural, namespace, name)
         wire.require_version(sent, current)
         sent = wire.merged(current, sent)
+    if plural == "daemonsets":
+        daemons.require_valid(sent)
     return objects.Place(_at(call, host).key, plural, namespace, name).write(call.cloud, sent)
 
 

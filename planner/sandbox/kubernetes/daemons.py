@@ -2,11 +2,47 @@
 
 from collections.abc import Mapping
 
+from pydantic import BaseModel, Field, ValidationError
+
 from planner.sandbox.cloud import Cloud
 from planner.sandbox.kubernetes import hami
 from planner.sandbox.kubernetes.objects import objects
 from planner.sandbox.kubernetes.pods import Pod, pods
+from planner.sandbox.kubernetes.wire import Refusal
 from planner.sandbox.wire import Json
+
+
+class _Metadata(BaseModel):
+    labels: dict[str, str] | None = None
+
+
+class _PodSpec(BaseModel):
+    node_selector: dict[str, str] | None = Field(default=None, alias="nodeSelector")
+
+
+class _Template(BaseModel):
+    metadata: _Metadata
+    spec: _PodSpec
+
+
+class _Selector(BaseModel):
+    match_labels: dict[str, str] = Field(alias="matchLabels")
+
+
+class _Spec(BaseModel):
+    selector: _Selector
+    template: _Template
+
+
+def require_valid(daemon_set: Json) -> None:
+    """Only the parts that the sandbox acts on."""
+    try:
+        spec = _Spec.model_validate(daemon_set.get("spec"))
+    except ValidationError as invalid:
+        place = ".".join(map(str, ("spec", *invalid.errors()[0]["loc"])))
+        raise Refusal(422, f"DaemonSet is invalid: {place}: Invalid value") from None
+    if not spec.selector.match_labels.items() <= (spec.template.metadata.labels or {}).items():
+        raise Refusal(422, "DaemonSet is invalid: `selector` does not match template `labels`")
 
 
 def sets_in(cloud: Cloud, cluster: str) -> list[Json]:
