@@ -17,8 +17,8 @@ from planner.core.refusals import Conflict, Forbidden
 from planner.core.wording import all_of
 from planner.policy import verdicts
 from planner.policy.costs import added_monthly_usd
-from planner.teams.audit import hands_behind
-from planner.teams.models import User
+from planner.teams.hands import why_not_apart
+from planner.teams.models import AuditEvent, User
 from planner.teams.rights import require_admin, require_decider
 
 # So that figures which are fresh enough before the lock still are once it is ours.
@@ -30,15 +30,15 @@ def why_cannot_approve(actor: User, request: Request) -> str:
         return reason
     if request.editors.contains(actor):
         return "You wrote or edited this request, so somebody else must approve it."
-    if (issuers := actor.hands - {actor.pk}) and request.editors.filter(pk__in=issuers).exists():
-        return "This token was issued by somebody who wrote or edited this request."
+    events = AuditEvent.objects.about(request)
+    writing = events.filter(action__in=["request.drafted", "request.submitted", "request.edited"])
+    if reason := why_not_apart(actor, writing, both="this request and its approval"):
+        return reason
     if request.first_approver_id is None or request.state != State.PENDING:
         return ""
     if request.first_approver_id == actor.pk:
         return "You have approved this request. It needs a second approver."
-    if actor.hands & {request.first_approver_id, *hands_behind("signed", request)}:
-        return "Through a token issued for another, one person could be behind both approvals."
-    return ""
+    return why_not_apart(actor, events.filter(action="request.signed")[:1], both="approvals")
 
 
 def approve(

@@ -18,12 +18,6 @@ def require_writer(actor: User | None) -> None:
         raise Forbidden("This token is read-only.")
 
 
-def hands_behind(verb: str, target: models.Model) -> set[int]:
-    """Who could have used the token with which this was last done to the target, if one was."""
-    event = AuditEvent.objects.about(target).filter(action__endswith=f".{verb}").first()
-    return event.token.hands if event and event.token else set()
-
-
 def record(
     actor: User | None,
     verb: str,

@@ -83,7 +83,8 @@ def _accept_invitation(person: Person) -> User | None:
         return None
     if user.has_usable_password():  # a way in that the provider could never close
         user.set_unusable_password()
-        user.save(update_fields=["password"])
+        user.password_known_to = []
+        user.save(update_fields=["password", "password_known_to"])
     return audit.save(user, user, {"is_invited": False}, verb="accepted_the_invitation_of")
 
 

@@ -37,7 +37,7 @@ def create_user(actor: User, *, username: str, password: str = "", **values: Any
         raise Invalid.field("username", "Somebody has this username already.")
     user = User(username=username)
     if password:
-        _set_password(user, password)
+        _set_password(actor, user, password)
     else:
         user.set_unusable_password()
     user = audit.save(actor, user, {"username": username, **values})
@@ -99,18 +99,20 @@ def change_own_password(user: User, *, current_password: str, password: str) -> 
 
 @transaction.atomic
 def _replace_password(actor: User, user: User, password: str) -> None:
-    _set_password(user, password)
-    user.save(update_fields=["password"])
+    _set_password(actor, user, password)
+    user.save(update_fields=["password", "password_known_to"])
     audit.record(actor, "password_changed", user)
     throttle.forgive(user.username)
 
 
-def _set_password(user: User, password: str) -> None:
+def _set_password(actor: User, user: User, password: str) -> None:
     try:
         validate_password(password, user)
     except ValidationError as failure:
         raise Invalid.field("password", " ".join(failure.messages)) from None
     user.set_password(password)
+    is_own_choice = actor == user and not actor.token
+    user.password_known_to = [] if is_own_choice else sorted(actor.hands - {user.pk})
 
 
 def create_team(actor: User, *, name: str, description: str = "") -> Team:

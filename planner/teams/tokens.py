@@ -48,6 +48,7 @@ def issue(
     scope = {"team": team, "read_only": read_only, "can_approve": can_approve}
     values = {"user": user, "name": name, "expires_at": expires_at, **scope}
     token = Token(digest=_digest(secret), prefix=secret[:10], issued_by=actor, parent=parent)
+    token.known_to = sorted(actor.hands - {user.pk})
     return audit.save(actor, token, values, verb="issued"), secret
 
 

@@ -4,7 +4,6 @@ import pytest
 
 from planner.changes import approval
 from planner.core.refusals import Forbidden
-from planner.policy.services import create_rule
 from planner.teams import services, tokens
 from planner.teams.models import Team, Token, User
 from tests.api.client import Caller, faults, wish
@@ -98,28 +97,6 @@ def test_a_team_token_is_not_replayed_what_a_wider_one_was_answered(acme, admin)
     key = {"Idempotency-Key": "same"}
     admin.post("requests/", wish(), 201, **key)
     Caller(acme.admin, team=acme.speech).post("requests/", wish(), 422, **key)
-
-
-def test_an_admin_cannot_approve_their_own_request_with_a_token_issued_for_another(acme, admin):
-    own, others = acme.submit(by=acme.admin), acme.submit(l4(name="others"))
-    borrowed = minted(admin, user="approver", can_approve=True)
-
-    for caller in (borrowed, minted(borrowed, can_approve=True)):
-        assert "issued by somebody who wrote" in approve(caller, own, 403)["detail"]
-    approve(borrowed, others)
-    approve(Caller(acme.approver), own)
-    event = admin.get(f"audit/?action=request.approved&target_id={others.pk}")["results"][0]
-    assert admin.get(f"tokens/{event['token']}/")["issued_by"] == "admin"
-
-
-def test_an_admin_cannot_be_both_approvers(acme, admin):
-    create_rule(acme.admin, name="two", effect="demand_two", threshold_usd=1, is_on=True)
-    borrowed = minted(admin, user="approver", can_approve=True)
-
-    for name, (first, second) in {"a": (admin, borrowed), "b": (borrowed, admin)}.items():
-        request = acme.submit(l4(name=name))
-        assert approve(first, request)["state"] == "pending"
-        assert "both approvals" in approve(second, request, 403)["detail"]
 
 
 def test_removing_a_member_ends_what_their_tokens_could_do(acme, admin):

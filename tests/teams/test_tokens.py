@@ -81,3 +81,16 @@ def test_an_upgrade_leaves_tokens_and_teamless_users_what_they_had(admin, user):
         (lent.pk, True, admin.pk),
     }
     assert list(User.objects.filter(is_guest=True)) == [user]
+
+
+def test_an_upgrade_finds_who_has_seen_each_token(admin, user):
+    lent = tokens.authenticate(tokens.issue(admin, user=user, name="lent")[1])
+    tokens.issue(lent.user, name="its child")
+    tokens.issue(user, name="own")
+    Token.objects.update(known_to=[])
+
+    migration = import_module("planner.teams.migrations.0004_known_to")
+    migration.name_issuers(apps, SimpleNamespace(connection=connection))
+
+    known = dict(Token.objects.values_list("name", "known_to"))
+    assert known == {"lent": [admin.pk], "its child": [admin.pk], "own": []}

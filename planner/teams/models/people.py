@@ -6,6 +6,8 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.db.models.functions import Lower
 
+from planner.core.refusals import Forbidden
+
 if TYPE_CHECKING:
     from planner.teams.models.tokens import Token
 
@@ -56,6 +58,9 @@ class User(AbstractBaseUser):
         "invited",
         default=False,
         help_text="The next single sign-on with this email address, verified, gets this account.",
+    )
+    password_known_to = models.JSONField(
+        default=list, blank=True, help_text="The ids of others who may have set the password."
     )
     sign_outs = models.PositiveIntegerField(default=0, help_text="Raising it ends every session.")
 
@@ -113,7 +118,7 @@ class User(AbstractBaseUser):
     @property
     def hands(self) -> set[int]:
         """The ids of everybody who could be the one acting."""
-        return self.token.hands if self.token else {self.pk}
+        return {self.pk, *(self.token.known_to if self.token else self.password_known_to)}
 
     @cached_property
     def roles(self) -> dict[int, str]:
@@ -132,6 +137,10 @@ class User(AbstractBaseUser):
 
     def can_request_for(self, team_id: int | None) -> bool:
         return self.is_admin or (team_id is not None and self.roles.get(team_id) == Role.REQUESTER)
+
+    def require_requester_in(self, team: "Team") -> None:
+        if not self.can_request_for(team.pk):
+            raise Forbidden(f"You are not a requester in team {team}.")
 
     def team_filter(self, path: str = "team") -> models.Q:
         """Matches the rows that this user may see, given the path from a row to its team."""

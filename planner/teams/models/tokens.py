@@ -1,5 +1,3 @@
-from functools import cached_property
-
 from django.db import models
 from django.utils import timezone
 
@@ -40,6 +38,9 @@ class Token(models.Model):
         default=False, help_text="It can approve and reject, and choose who else may."
     )
     issued_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    known_to = models.JSONField(
+        default=list, blank=True, help_text="The ids of others who may have seen its secret."
+    )
     parent = models.ForeignKey(
         "self", models.CASCADE, null=True, blank=True, related_name="children"
     )
@@ -51,16 +52,6 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} ({self.user})"
-
-    @cached_property
-    def hands(self) -> set[int]:
-        """Its user's id, and those of everybody who may have seen its secret as it was issued."""
-        ids: set[int] = set()
-        token: Token | None = self
-        while token:
-            ids |= {token.user_id, token.issued_by_id or token.user_id}
-            token = token.parent
-        return ids
 
     @property
     def state(self) -> str:

@@ -14,6 +14,11 @@ from planner.web.forms.account import NewUserForm, OwnPasswordForm, UserForm
 from planner.web.http import Visit, admin_only, form_page, posted
 from planner.web.tables import Column, filtered_table
 
+_SET_BY_AN_ADMIN = (
+    "An admin set your password. Until you choose your own, whatever you ask for or approve "
+    "also counts as that admin's."
+)
+
 
 def _role(user: User) -> str:
     if not user.is_active:
@@ -101,6 +106,7 @@ def change_password(request: Visit) -> HttpResponse:
         OwnPasswordForm(posted(request)),
         change,
         title="Change your password",
+        intro=_SET_BY_AN_ADMIN if request.user.password_known_to else "",
         button="Change",
         back=reverse("overview"),
         done="Your password is changed.",

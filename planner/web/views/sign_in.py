@@ -19,6 +19,7 @@ from django.views.decorators.http import require_GET
 
 from planner.core.refusals import Refusal
 from planner.teams import identities, rates, throttle
+from planner.teams.models import User
 from planner.web.sso import provider_name
 
 SSO_SESSION = timedelta(hours=12)
@@ -34,6 +35,12 @@ class SignIn(LoginView):
 
     def get_context_data(self, **values: Any) -> dict[str, Any]:
         return super().get_context_data(**values, **_other_ways())
+
+    def get_success_url(self) -> str:
+        """By way of the page that changes the password, if an admin has set it."""
+        user, wanted = self.request.user, super().get_success_url()
+        is_an_admins = isinstance(user, User) and user.password_known_to
+        return reverse("password", query={"next": wanted}) if is_an_admins else wanted
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         form = self.get_form()
