@@ -1,17 +1,16 @@
 """Would a proposal take its team beyond its allowance, and what would fit instead?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
-
-from django.utils import timezone
 
 from planner.allowances.holdings import Holding, commitments_of, holdings, overcommitted_sizes
 from planner.allowances.models import Allowance
 from planner.allowances.remedies import with_remedy
 from planner.allowances.tallies import spent_this_month
 from planner.catalog.prices import priced_catalog
+from planner.changes.records import Records
 from planner.core.allowances.commitments import Commitment, Outlook
 from planner.core.allowances.findings import finding_for
 from planner.core.allowances.standing import Change, Standing
@@ -22,25 +21,19 @@ if TYPE_CHECKING:
     from planner.changes.proposal import Proposal
 
 
-def breaches_of(proposal: "Proposal") -> list[Finding]:
-    if not any(item.after for item in proposal.items):
-        return []
-    allowance = Allowance.objects.filter(team=proposal.team).first()
-    return Position(allowance, timezone.now()).breaches(proposal) if allowance else []
-
-
 @dataclass(frozen=True)
 class Position:
     """Where a team stands. It is read once, however many proposals are put to it."""
 
     allowance: Allowance
     now: datetime
+    records: Records = field(default_factory=Records)
 
     @cached_property
     def standing(self) -> Standing:
         budget, team_id = self.allowance.monthly_budget_usd, self.allowance.team_id
         commitments = [each.commitment for each in self._holdings]
-        outlook = Outlook(self.now, commitments, overcommitted_sizes())
+        outlook = Outlook(self.now, commitments, overcommitted_sizes(self.records))
         spent = spent_this_month(team_id, self.now)
         return Standing(outlook, self.allowance.gpu_limits, budget, spent)
 
@@ -61,7 +54,7 @@ class Position:
 
     @cached_property
     def _holdings(self) -> list[Holding]:
-        return holdings(self._catalog, self.now, self.allowance.team_id)
+        return holdings(self.records, self._catalog, self.now, self.allowance.team_id)
 
     def _change(self, proposal: "Proposal") -> Change:
         starts_at = max(proposal.dates.starts_at or self.now, self.now)

@@ -1,7 +1,7 @@
 """The pools that teams have, and those that they have been promised."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,8 +11,8 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce
 
 from planner.capacity.claims import period_until
-from planner.catalog.models import Reservation
 from planner.changes.models import PROMISED_STATES, Item
+from planner.changes.records import Records
 from planner.core.allowances.commitments import Commitment
 from planner.core.allowances.nodes import Node
 from planner.core.catalog import Catalog
@@ -34,18 +34,22 @@ class Holding(NamedTuple):
     """The approved request that promises it. None for the pool as it is."""
 
 
-def holdings(catalog: Catalog, now: datetime, team_id: int | None = None) -> list[Holding]:
+def holdings(
+    records: Records, catalog: Catalog, now: datetime, team_id: int | None = None
+) -> list[Holding]:
     """Of one team, or of all teams and of none."""
-    items = Item.objects.filter(request__state__in=PROMISED_STATES, after_json__isnull=False)
-    if team_id:
-        items = items.filter(request__team=team_id)
-    # Requests before pools: a promise that is kept meanwhile is in at least one.
     promised = [
         Holding(item.request.team_id, item.cluster.name, item.name, each, None, item.request_id)
-        for item in items.select_related("request", "cluster__project")
+        for item in records.items
+        if item.request.state in PROMISED_STATES and team_id in (None, item.request.team_id)
         for each in commitments_of(item, item.request.starts_at, catalog, now)
     ]
-    return [*pool_holdings(catalog, now, Q(team=team_id) if team_id else Q()), *promised]
+    partitions = [pool for pool in records.partitions if team_id in (None, pool.team_id)]
+    return [
+        *partition_holdings(partitions, catalog, now),
+        *node_pool_holdings(Q(team=team_id) if team_id else Q(), catalog, now),
+        *promised,
+    ]
 
 
 def commitments_of(
@@ -69,7 +73,15 @@ def _commitment(
     return Commitment(part.key(cluster.pk, pool), node, part.machines.max_nodes, period)
 
 
-def pool_holdings(catalog: Catalog, now: datetime, which: Q) -> Iterator[Holding]:
+def partition_holdings(pools: Iterable[Pool], catalog: Catalog, now: datetime) -> Iterator[Holding]:
+    for pool in pools:
+        period = period_until(pool.ends_at, now)
+        for part in pool.parts:
+            group = _commitment(part, pool.cluster, pool.name, period, catalog)
+            yield Holding(pool.team_id, pool.cluster.name, pool.name, group, pool.ends_at)
+
+
+def node_pool_holdings(which: Q, catalog: Catalog, now: datetime) -> Iterator[Holding]:
     """Whole specs are slow to read, so this takes what has a price and reads each kind once."""
 
     @cache
@@ -80,11 +92,6 @@ def pool_holdings(catalog: Catalog, now: datetime, which: Q) -> Iterator[Holding
         return Node.of(Part(spec), project, catalog)
 
     pools = Pool.objects.present().filter(which).order_by("pk")
-    for pool in pools.partitions().select_related("cluster__project"):
-        for part in pool.parts:
-            period = period_until(pool.ends_at, now)
-            group = _commitment(part, pool.cluster, pool.name, period, catalog)
-            yield Holding(pool.team_id, pool.cluster.name, pool.name, group, pool.ends_at)
     rows = (
         pools.node_pools()
         .alias(settings=Coalesce("wanted", "observed"))
@@ -101,9 +108,9 @@ def pool_holdings(catalog: Catalog, now: datetime, which: Q) -> Iterator[Holding
         yield Holding(team_id, cluster, name, commitment, ends_at)
 
 
-def overcommitted_sizes() -> dict[str, int]:
+def overcommitted_sizes(records: Records) -> dict[str, int]:
     sizes: dict[str, int] = {}
-    present = Reservation.objects.filter(may_overcommit=True, is_future=False)
-    for reservation in present.select_related("project"):
-        sizes[reservation.path] = sizes.get(reservation.path, 0) + reservation.count
+    for reservation in records.reservations:
+        if reservation.may_overcommit and not reservation.is_future:
+            sizes[reservation.path] = sizes.get(reservation.path, 0) + reservation.count
     return sizes

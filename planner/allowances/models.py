@@ -50,6 +50,11 @@ class Allowance(models.Model):
         return bool(self.gpu_limits) or self.monthly_budget_usd is not None
 
 
+def allowance_of(team: Team) -> Allowance:
+    """As it is stored now. A team that has none has an empty one."""
+    return Allowance.objects.filter(team=team).first() or Allowance(team_id=team.pk)
+
+
 class Basis(models.TextChoices):
     BILLED = "billed", "What runs, and reserved machines whether or not they run"
     BUDGETED = "budgeted", "Every pool at its maximum size"

@@ -2,17 +2,12 @@ from typing import Any
 
 from django.db import transaction
 
-from planner.allowances.models import Allowance
+from planner.allowances.models import Allowance, allowance_of
 from planner.changes import holds
 from planner.data import builtin_catalog
 from planner.teams import audit
 from planner.teams.models import Team, User
 from planner.teams.services import require_admin
-
-
-def allowance_of(team: Team) -> Allowance:
-    """As it is stored now. A team that has none has an empty one."""
-    return Allowance.objects.filter(team=team).first() or Allowance(team_id=team.pk)
 
 
 @transaction.atomic

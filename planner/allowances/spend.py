@@ -6,10 +6,17 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from planner.allowances.holdings import Holding, holdings, overcommitted_sizes, pool_holdings
+from planner.allowances.holdings import (
+    Holding,
+    holdings,
+    node_pool_holdings,
+    overcommitted_sizes,
+    partition_holdings,
+)
 from planner.allowances.models import Kind
 from planner.capacity.bundles import at_least
 from planner.catalog.prices import priced_catalog
+from planner.changes.records import Records
 from planner.core.allowances.commitments import active_by_key, charges
 from planner.core.allowances.money import Money
 from planner.core.allowances.nodes import Node, physical_model, reserved_hourly
@@ -49,8 +56,9 @@ class _Seats(NamedTuple):
 
 def budgeted_lines(now: datetime) -> Iterator[Line]:
     """Each team's pools at their maximum size."""
-    by_team, sizes = defaultdict[int, list[Holding]](list), overcommitted_sizes()
-    for holding in holdings(priced_catalog(), now):
+    records, by_team = Records(), defaultdict[int, list[Holding]](list)
+    sizes = overcommitted_sizes(records)
+    for holding in holdings(records, priced_catalog(), now):
         if holding.team_id:
             by_team[holding.team_id].append(holding)
     for team_id, held in by_team.items():
@@ -70,7 +78,11 @@ def billed_lines(ledger: Ledger) -> list[Line]:
     for reserved, account in ledger.reservations:
         lines += _share_out(reserved, account, catalog, seats)
     which = at_least({c.holder.id for c in ledger.claims if c.holder.kind is HolderKind.POOL})
-    pools = {each.commitment.key: each for each in pool_holdings(catalog, ledger.now, which)}
+    held = (
+        *partition_holdings(Records().partitions, catalog, ledger.now),
+        *node_pool_holdings(which, catalog, ledger.now),
+    )
+    pools = {each.commitment.key: each for each in held}
     clusters = dict(Cluster.objects.values_list("pk", "name"))
     for claim in _one_for_each_key(ledger.claims, ledger.now):
         seated = seats.get(claim.key, _Seats())

@@ -7,8 +7,7 @@ from decimal import Decimal
 from django.utils import timezone
 
 from planner.allowances.checks import Position
-from planner.allowances.models import Allowance
-from planner.allowances.services import allowance_of
+from planner.allowances.models import Allowance, allowance_of
 from planner.core.allowances.money import Money, Month
 from planner.teams.models import Team
 

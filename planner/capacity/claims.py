@@ -3,7 +3,7 @@
 A hold is never stored. It is read off the pool or the request that has it, so it cannot outlive it.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -53,10 +53,8 @@ def successor_of(key: Hashable) -> Hashable:
     return key, "successor"
 
 
-def pool_claims(now: datetime, bundling: Bundling) -> Iterator[Claim]:
-    pools = Pool.objects.present().order_by("pk")
-    for pool in pools.partitions().select_related("cluster__project"):
-        yield from _partition_claims(pool, now)
+def node_pool_claims(now: datetime, bundling: Bundling) -> list[Claim]:
+    pools = Pool.objects.present().order_by()
     is_managed = Q(wanted__isnull=False)
     # Whole specs are slow to read, and only a hold or a match needs more than the columns.
     settings = Case(
@@ -68,9 +66,10 @@ def pool_claims(now: datetime, bundling: Bundling) -> Iterator[Claim]:
         settings=settings, is_held=is_managed, project=F("cluster__project__name")
     )
     bundled = None if bundling.detail is Detail.POOLS else _bundled(rows, bundling, now)
-    if bundled is None:
-        bundled = [_node_pool_claim(row, now) for row in rows.values_list(*_COLUMNS, named=True)]
-    yield from bundled
+    if bundled is not None:
+        return bundled
+    each_pool = rows.order_by("pk").values_list(*_COLUMNS, named=True)
+    return [_node_pool_claim(row, now) for row in each_pool]
 
 
 def _bundled(pools: QuerySet[Any], bundling: Bundling, now: datetime) -> list[Claim] | None:
@@ -116,19 +115,23 @@ def _node_pool_claim(row: Any, now: datetime) -> Claim:
     )
 
 
+def partition_claims(partitions: Iterable[Pool], now: datetime) -> list[Claim]:
+    return [claim for pool in partitions for claim in _partition_claims(pool, now)]
+
+
 def _partition_claims(pool: Pool, now: datetime) -> Iterator[Claim]:
     """One for each node group that is wanted, and one for any other nodeset that it has."""
-    groups = pool.live.groups if pool.live else ()
+    groups = seen.groups if (seen := pool.live) else ()
     live = {each.nodeset: each for each in groups if not each.is_counted_elsewhere}
     wanted = pool.partition.node_groups if pool.is_managed else ()
     held = {nodeset_name(pool.name, group): group for group in wanted}
     for nodeset, group in held.items():
         yield _group_claim(pool, GroupPart.of(group), live.get(nodeset), now, is_held=True)
     present = {group.name for nodeset, group in held.items() if nodeset in live}
-    for nodeset, seen in live.items():
+    for nodeset, other in live.items():
         if nodeset not in held:
-            claim = _group_claim(pool, GroupPart.of(seen.group), seen, now, is_held=False)
-            claim.key = successor_of(claim.key) if seen.group.name in present else claim.key
+            claim = _group_claim(pool, GroupPart.of(other.group), other, now, is_held=False)
+            claim.key = successor_of(claim.key) if other.group.name in present else claim.key
             yield claim
 
 

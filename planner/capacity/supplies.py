@@ -19,10 +19,11 @@ def limits_in(regions: Collection[str]) -> list[Limit]:
     return [Limit(*row) for row in rows.values_list(*columns)]
 
 
-def reserved_machines(projects: Iterable[Project], ceilings: Ceilings) -> list[Reserved]:
-    names = {alias: each.name for each in projects for alias in (each.name, each.number)}
+def reserved_machines(rows: Iterable[Reservation], ceilings: Ceilings) -> list[Reserved]:
+    """Given the present ones first."""
+    names = dict(Project.objects.order_by().values_list("number", "name"))
     namesakes = defaultdict(list)
-    for row in Reservation.objects.select_related("project"):  # the present ones come first
+    for row in rows:
         if row.is_promised or not row.is_future:
             namesakes[row.path, row.zone].append(row)
     return [

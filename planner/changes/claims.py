@@ -11,14 +11,16 @@ from django.utils import timezone
 from planner.capacity.bundles import Bundling, Detail
 from planner.capacity.claims import (
     claim_of_part,
+    node_pool_claims,
+    partition_claims,
     period_until,
-    pool_claims,
     successor_of,
     vm_claims,
 )
 from planner.capacity.supplies import limits_in, reserved_machines, vanished
-from planner.catalog.models import Project, Source, SyncStatus
+from planner.catalog.models import Source, SyncStatus
 from planner.changes.models import PROMISED_STATES, Item, Request, ReservationOrder, State
+from planner.changes.records import LIVE_STATES, Records
 from planner.core.catalog import region_of
 from planner.core.kinds import Part, parts_of
 from planner.core.ledger.book import Ledger
@@ -28,8 +30,6 @@ from planner.data import builtin_catalog
 from planner.fleet import sizes
 from planner.fleet.models import Cluster, Pool
 
-_LIVE_STATES = (State.PENDING, *PROMISED_STATES)
-
 
 def current_ledger(
     also_in: Collection[str] = (),
@@ -37,17 +37,15 @@ def current_ledger(
     only_in: Collection[str] = (),
     changing: Collection[str] = (),
     detail: Detail = Detail.KINDS,
+    records: Records | None = None,
 ) -> Ledger:
     """With the quotas of each region that has a cluster, a VM or a reservation, and of these.
 
     One that is to judge only some regions is quicker with just those, `only_in`.
     To try a change to a pool that no pending or approved request is about, name it in `changing`.
     """
-    now, projects = timezone.now(), list(Project.objects.all())
-    # Requests before pools: a hold that passes from one to the other meanwhile is in at least one.
-    live = Item.objects.filter(request__state__in=_LIVE_STATES)
-    live = live.exclude(request__state=State.APPROVED, pool__state=Pool.State.MISSING)
-    items = live.select_related("request", "cluster__project", "pool").order_by("pk")
+    now, records = timezone.now(), records or Records()
+    items = [item for item in records.items if not _has_lost_its_pool(item)]
     asked = [claim for item in items if item.after for claim in claims_of(item, item.request, now)]
     orders = _orders_not_yet_seen(now)
     ceilings = {
@@ -55,10 +53,11 @@ def current_ledger(
         for order in orders
         if order.machines_added < 0 and order.request.state != State.PENDING
     }
-    reserved = reserved_machines(projects, ceilings)
+    reserved = reserved_machines(records.reservations, ceilings)
     open_machine_types = {each.hardware.machine_type for each in reserved if not each.by_name_only}
     bundling = Bundling(detail, {*changing, *(item.name for item in items)}, open_machine_types)
-    claims = [*pool_claims(now, bundling), *vm_claims(), *asked, *_ordered(orders)]
+    pools = [*partition_claims(records.partitions, now), *node_pool_claims(now, bundling)]
+    claims = [*pools, *vm_claims(), *asked, *_ordered(orders)]
     locations = Cluster.objects.values_list("location", flat=True).order_by().distinct()
     regions = only_in or {
         *also_in,
@@ -68,6 +67,11 @@ def current_ledger(
     }
     supplies: list[Supply] = [*reserved, *vanished(reserved, claims), *limits_in(regions)]
     return Ledger(now, builtin_catalog(), supplies, claims)
+
+
+def _has_lost_its_pool(item: Item) -> bool:
+    is_missing = item.pool is not None and item.pool.state == Pool.State.MISSING
+    return is_missing and item.request.state == State.APPROVED
 
 
 def claims_of(item: Item, request: Request, now: datetime) -> Iterator[Claim]:
@@ -146,7 +150,9 @@ def _orders_not_yet_seen(now: datetime) -> list[ReservationOrder]:
         request__approved_at__isnull=False, request__updated_at__gt=now - timedelta(days=1)
     )
     ran_lately &= Q(request__state__in=(State.APPLIED, State.FAILED, State.CANCELLED))
-    orders = ReservationOrder.objects.filter(Q(request__state__in=_LIVE_STATES) | ran_lately)
+    orders = ReservationOrder.objects.filter(Q(request__state__in=LIVE_STATES) | ran_lately)
+    if not orders.exists():  # as is usual, and the wide query is slow to build
+        return []
     return list(orders.select_related("request", "project").order_by("pk"))
 
 
@@ -163,4 +169,4 @@ def _ordered(orders: list[ReservationOrder]) -> Iterator[Claim]:
 
 
 def _ended_at(request: Request) -> datetime | None:
-    return None if request.state in _LIVE_STATES else request.updated_at
+    return None if request.state in LIVE_STATES else request.updated_at

@@ -5,6 +5,7 @@ from planner.changes.claims import claims_of, current_ledger
 from planner.changes.models import PROMISED_STATES, Item, Request, ReservationOrder
 from planner.changes.proposal import Proposal
 from planner.changes.proposals import propose_again
+from planner.changes.survey import Survey
 from planner.core.fit import Headroom
 from planner.fleet.models import Installation
 
@@ -20,7 +21,7 @@ def why_no_room(request: Request) -> str:
     if order := request.reservation_order:
         if order.machines_added < 0:
             return " ".join(each.message for each in orders.check_holds(order, ledger))
-        return shortages(propose_again(request, ledger).all_headroom)
+        return shortages(propose_again(request, Survey(ledger)).all_headroom)
     asked = [
         claim for item in request.items.all() for claim in claims_of(item, request, ledger.now)
     ]

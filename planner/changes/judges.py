@@ -53,6 +53,12 @@ class Judge(ABC):
     def site(self) -> Site:
         return site_for(self.cluster, self.team)
 
+    @property
+    def blank(self) -> Design:
+        """For working out what a form may offer."""
+        spec = NodePoolSpec(name="pool", machine_type="none")
+        return Design(spec, self.catalog, self.today, self.site)
+
     @abstractmethod
     def completed(self, asked: Spec, pool: Pool | None) -> Spec:
         """With every default filled in, so that an approval is of concrete settings."""

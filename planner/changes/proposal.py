@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
-from planner.allowances.checks import breaches_of
 from planner.changes.claims import claim_of_order, claims_of, current_ledger
 from planner.changes.models import Item, Request, ReservationOrder, monthly_change
+from planner.changes.survey import Survey
 from planner.core.catalog import region_of
 from planner.core.cost import Monthly
 from planner.core.dates import NO_DATES, Dates
@@ -29,20 +29,21 @@ class Proposal:
     designs: list[Design | None]
     """For each item. None for a deletion, and for a partition."""
     rule_findings: list[Finding]
+    survey: Survey = field(repr=False)
     request_id: int | None = None
     dates: Dates = NO_DATES
     order: ReservationOrder | None = None
-    loaded_ledger: Ledger | None = field(default=None, repr=False)
-    """Lets many proposals share one."""
+    own_ledger: Ledger | None = field(default=None, repr=False)
+    """In place of the survey's."""
 
     @cached_property
     def ledger(self) -> Ledger:
-        if self.loaded_ledger:
-            return self.loaded_ledger
+        if ledger := self.own_ledger or self.survey.ledger:
+            return ledger
         parts = (part for item in self.items for part in parts_of(item.after))
-        zones = [self.order.zone] if self.order else [z for p in parts for z in p.machines.zones]
+        regions = {region_of(zone) for part in parts for zone in part.machines.zones}
         names = [item.name for item in self.items]
-        return current_ledger(only_in=set(map(region_of, zones)), changing=names)
+        return current_ledger(only_in=regions, changing=names, records=self.survey.records)
 
     @cached_property
     def claims(self) -> list[Claim]:
@@ -74,12 +75,28 @@ class Proposal:
     @cached_property
     def breaches(self) -> list[Finding]:
         """Of the team's allowance."""
-        return [] if self.errors or self.order else breaches_of(self)
+        if self.errors or not any(item.after for item in self.items):
+            return []
+        breaches = self.survey.position(self.team).breaches(self)
+        return [self._about(self.items[each.item], each) for each in breaches]
 
     @property
     def findings(self) -> list[Finding]:
-        of_fit = filter(None, (row.finding() for row in self.all_headroom))
+        items = {item.name: item for item in self.items}
+        of_fit = (
+            self._about(items.get(row.needed_by), finding)
+            for row in self.all_headroom
+            if (finding := row.finding())
+        )
         return worst_first([*self.rule_findings, *of_fit, *self.breaches])
+
+    @staticmethod
+    def _about(item: Item | None, finding: Finding) -> Finding:
+        """A partition has no max_nodes: its size is that of its groups."""
+        if item is None:
+            return finding
+        path = "node_groups" if item.cluster.is_slurm else finding.path
+        return replace(finding, item=item.position, path=path)
 
     @property
     def errors(self) -> list[Finding]:
@@ -97,7 +114,7 @@ class Proposal:
         return f"{first.verb} {first.name}" + (f" and {more} more" if more else "")
 
     def on(self, ledger: Ledger) -> "Proposal":
-        return replace(self, loaded_ledger=ledger)
+        return replace(self, own_ledger=ledger)
 
     def digest(self, reason: str) -> str:
         items = [

@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cache
 
-from django.utils import timezone
-
-from planner.catalog.selectors import current_catalog
 from planner.changes import orders, targets
 from planner.changes.claims import current_ledger
-from planner.changes.judges import Judge, judge_of
+from planner.changes.judges import Judge
 from planner.changes.models import Item, Request, ReservationOrder
 from planner.changes.proposal import Proposal
+from planner.changes.survey import Survey
 from planner.changes.wishes import Wish, read, wishes_of
 from planner.core import request_codes
 from planner.core.catalog import region_of
@@ -25,15 +22,16 @@ from planner.core.ledger.book import Ledger
 from planner.core.plan import Action
 from planner.core.spec import PoolName
 from planner.core.values import parse
-from planner.fleet.models import Cluster, Pool
+from planner.fleet.models import Pool
 from planner.teams.models import Team
 
 
-def propose_again(request: Request, ledger: Ledger | None = None) -> Proposal:
+def propose_again(request: Request, survey: Survey | None = None) -> Proposal:
     """A stored request, as it would be planned now."""
+    survey = survey or Survey()
     if order := request.reservation_order:
-        return propose_order(request.team, order, request_id=request.pk, ledger=ledger)
-    proposal = _propose(request.team, wishes_of(request), request.pk, request.dates, ledger)
+        return propose_order(request.team, order, request_id=request.pk, ledger=survey.ledger)
+    proposal = _propose(request.team, wishes_of(request), request.pk, request.dates, survey)
     if not all(item.room_for_both for item in request.items.all()):
         return _a_node_at_a_time(proposal)
     return proposal if request.approved_at else _within_the_room(proposal)
@@ -45,9 +43,9 @@ def propose(
     *,
     request_id: int | None = None,
     dates: Dates = NO_DATES,
-    ledger: Ledger | None = None,
+    survey: Survey | None = None,
 ) -> Proposal:
-    return _within_the_room(_propose(team, wishes, request_id, dates, ledger))
+    return _within_the_room(_propose(team, wishes, request_id, dates, survey or Survey()))
 
 
 def propose_order(
@@ -59,7 +57,7 @@ def propose_order(
 ) -> Proposal:
     ledger = ledger or current_ledger([region_of(order.zone)])
     findings = list(orders.check(order, ledger))
-    return Proposal(team, [], [], findings, request_id, order=order, loaded_ledger=ledger)
+    return Proposal(team, [], [], findings, Survey(ledger), request_id, order=order)
 
 
 def _within_the_room(proposal: Proposal) -> Proposal:
@@ -83,20 +81,13 @@ def _a_node_at_a_time(proposal: Proposal) -> Proposal:
 
 
 def _propose(
-    team: Team, wishes: Sequence[Wish], request_id: int | None, dates: Dates, ledger: Ledger | None
+    team: Team, wishes: Sequence[Wish], request_id: int | None, dates: Dates, survey: Survey
 ) -> Proposal:
     asked = read(team, wishes)
-    clusters, names = {wish.cluster for wish in wishes}, {spec.name for _, spec in asked}
-    granted = set(team.clusters.values_list("pk", flat=True))
-    existing = Pool.objects.existing().filter(cluster__in=clusters, name__in=names)
+    clusters = frozenset(wish.cluster for wish in wishes)
+    existing = survey.pools_called(clusters, frozenset(spec.name for _, spec in asked))
     pools = {(pool.cluster_id, pool.name): pool for pool in existing}
-    aliases = targets.names_in_cloud(clusters, names)
-    catalog, now = cache(current_catalog), timezone.now()
-
-    @cache
-    def judge(cluster: Cluster) -> Judge:
-        return judge_of(cluster, team, catalog(cluster.project), now.date())
-
+    aliases, granted = targets.by_name_in_cloud(existing), survey.clusters_granted(team)
     items, designs, findings, seen = [], [], [], set()
     for position, (wish, spec) in enumerate(asked):
         cluster, action, key = wish.cluster, Action(wish.action), (wish.cluster.pk, spec.name)
@@ -109,20 +100,20 @@ def _propose(
         pool = pools.get(key) if action is not Action.CREATE else None
         pool = pool if pool and pool.team_id == team.pk and pool.is_managed else None
         item = _item(position, wish, spec.name, pool, dates)
-        found += dates.check(now, item.ended_at_before if action is Action.UPDATE else None)
-        design = None
+        found += dates.check(survey.now, item.ended_at_before if action is Action.UPDATE else None)
+        judge, design = survey.judge(cluster, team), None
         if not isinstance(spec, PoolName):
-            after = _remedied(item, wish.remedy) or judge(cluster).completed(spec, pool)
-            item.after_json, design = after.as_json(), judge(cluster).design(after, pool)
-            found += judge(cluster).findings(item, after)
+            after = _remedied(item, wish.remedy) or judge.completed(spec, pool)
+            item.after_json, design = after.as_json(), judge.design(after, pool)
+            found += judge.findings(item, after)
         if wish.fallbacks != ():
-            found += _add_fallbacks(item, judge(cluster), wish.fallbacks)
+            found += _add_fallbacks(item, judge, wish.fallbacks)
         if pool or action is Action.CREATE:
             item.plan_steps()
         items.append(item)
         designs.append(design)
         findings += [replace(finding, item=position) for finding in found]
-    return Proposal(team, items, designs, worst_first(findings), request_id, dates, None, ledger)
+    return Proposal(team, items, designs, worst_first(findings), survey, request_id, dates)
 
 
 def _remedied(item: Item, remedy: str) -> Spec | None:

@@ -6,6 +6,7 @@ from planner.capacity.freshness import FRESH_FOR
 from planner.changes.claims import current_ledger
 from planner.changes.models import Request, State
 from planner.changes.proposals import propose_again
+from planner.changes.survey import Survey
 from planner.core.ledger.claims import Claim, HolderKind
 from planner.core.wording import count, instant
 from planner.fleet.brakes import brake_on
@@ -34,7 +35,7 @@ def why_machines_are_taken(request: Request) -> str:
     def is_behind_it(claim: Claim) -> bool:
         return claim.holder.kind is HolderKind.REQUEST and claim.holder.id in behind_it
 
-    proposal = propose_again(request, current_ledger().without(is_behind_it))
+    proposal = propose_again(request, Survey(current_ledger().without(is_behind_it)))
     ledger = proposal.ledger
     for row in proposal.room(at=max(request.starts_at or now, ledger.now)):
         if not row.fits:

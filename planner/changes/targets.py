@@ -1,8 +1,6 @@
 """May this team do this to that pool, on that cluster?"""
 
-from collections.abc import Collection, Container, Iterator
-
-from django.db.models import Q
+from collections.abc import Container, Iterable, Iterator
 
 from planner.core import request_codes as codes
 from planner.core.findings import Finding
@@ -11,12 +9,8 @@ from planner.fleet.models import Cluster, Pool
 from planner.teams.models import Team
 
 
-def names_in_cloud(
-    clusters: Collection[Cluster], names: Collection[str]
-) -> dict[tuple[int, str], Pool]:
-    """The pools that GKE knows by one of these names, since or during a replacement."""
-    is_named = Q(cloud_name__in=names) | Q(successor_name__in=names)
-    pools = Pool.objects.existing().filter(is_named, cluster__in=clusters)
+def by_name_in_cloud(pools: Iterable[Pool]) -> dict[tuple[int, str], Pool]:
+    """GKE knows a pool by another name since, or during, a replacement."""
     return {
         (each.cluster_id, name): each
         for each in pools

@@ -72,6 +72,8 @@ class Headroom:
     is_main: bool = True
     """A reservation, or the regional quota for what the pool is for."""
     rivals: tuple[int, ...] = ()
+    needed_by: str = ""
+    """The pool that asks for the most of it."""
 
     @property
     def supply(self) -> str:

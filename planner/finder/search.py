@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from planner.changes.claims import current_ledger
+from planner.changes.survey import Survey
 from planner.core.catalog import Gpu
 from planner.core.spec import ProvisioningModel
 from planner.core.wording import all_of
@@ -36,8 +36,10 @@ class Answer:
 
 
 def find(need: Need) -> Answer:
-    ledger = current_ledger()
-    return _Search(need, Sources(need, ledger), Trials(need, ledger)).answer()
+    survey = Survey.with_ledger()
+    assert survey.ledger is not None
+    sources, trials = Sources(need, survey.ledger, survey), Trials(need, survey.ledger, survey)
+    return _Search(need, sources, trials).answer()
 
 
 @dataclass(frozen=True)

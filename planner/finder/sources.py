@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from planner.catalog.selectors import current_catalog, reservations_within_reach
+from planner.changes.survey import Survey
 from planner.core.allowances.nodes import physical_model
-from planner.core.catalog import Catalog, Gpu
+from planner.core.catalog import Gpu
 from planner.core.dates import Dates
 from planner.core.ledger.book import Ledger
 from planner.core.ledger.claims import Hardware, Period
@@ -30,6 +30,7 @@ Choices = list[Part]
 class Sources:
     need: Need
     ledger: Ledger
+    survey: Survey
 
     @cached_property
     def places(self) -> list[list[Cluster]]:
@@ -76,7 +77,7 @@ class Sources:
     def sold(self, gpu: Gpu, gpus: int, model: ProvisioningModel) -> Iterator[Choices]:
         for clusters in self.places:
             query = OfferQuery(gpu=gpu.name, provisioning=model, region=clusters[0].region)
-            catalog = self._catalogs[clusters[0].project_id]
+            catalog = self.survey.catalog(clusters[0].project)
             if offer := _best(find_offers(catalog, query, self.ledger.now.date()), gpus):
                 hardware = Hardware(offer.machine.name, gpu.name, offer.gpu_count)
                 yield [
@@ -104,17 +105,12 @@ class Sources:
     @cached_property
     def _reach(self) -> dict[int, dict[tuple[str, str], ReservedMachines]]:
         return {
-            project.pk: {
+            cluster.project_id: {
                 (each.path, each.zone): each
-                for each in reservations_within_reach(project, self.need.team)
+                for each in self.survey.judge(cluster, self.need.team).site.reservations
             }
-            for project in {clusters[0].project for clusters in self.places}
+            for cluster, *_ in self.places
         }
-
-    @cached_property
-    def _catalogs(self) -> dict[int, Catalog]:
-        projects = {clusters[0].project for clusters in self.places}
-        return {project.pk: current_catalog(project) for project in projects}
 
 
 def _best(offers: list[Offer], gpus: int) -> Offer | None:

@@ -7,12 +7,11 @@ from itertools import chain, count
 
 from django.utils.text import slugify
 
-from planner.allowances.checks import Position
-from planner.allowances.services import allowance_of
 from planner.catalog.prices import priced_catalog
 from planner.changes.models import OPEN_STATES, PROMISED_STATES, Item
 from planner.changes.proposal import Proposal
 from planner.changes.proposals import propose
+from planner.changes.survey import Survey
 from planner.changes.wishes import Wish
 from planner.core.allowances.money import Money
 from planner.core.allowances.nodes import Node, physical_model
@@ -34,9 +33,9 @@ _LONGEST_STEM = 28
 class Trials:
     """They share one reading of the ledger and of the team's allowance."""
 
-    def __init__(self, need: Need, ledger: Ledger) -> None:
-        self.need, self.ledger = need, ledger
-        self.position = Position(allowance_of(need.team), ledger.now)
+    def __init__(self, need: Need, ledger: Ledger, survey: Survey) -> None:
+        self.need, self.ledger, self._survey = need, ledger, survey
+        self.position = survey.position(need.team)
         self.errors: list[str] = []
         """Why pools that were tried could not work at all."""
         self._catalog = priced_catalog()
@@ -54,7 +53,7 @@ class Trials:
         wishes = [Wish(part.cluster, Action.CREATE, part.spec) for part in parts]
         try:
             dates.require_sensible(self.ledger.now, self.need.dates)
-            asked = propose(self.need.team, wishes, dates=dates, ledger=self.ledger)
+            asked = propose(self.need.team, wishes, dates=dates, survey=self._survey)
         except Invalid as refusal:
             self.errors.append(refusal.message)
             return None

@@ -7,15 +7,14 @@ from functools import cached_property
 
 from planner.catalog.prices import priced_catalog
 from planner.changes.approval import why_not_now
-from planner.changes.claims import current_ledger
 from planner.changes.models import Item, Request
 from planner.changes.proposals import propose_again
+from planner.changes.survey import Survey
 from planner.core.catalog import region_of
 from planner.core.cost import total
 from planner.core.findings import Finding, Severity
 from planner.core.fit import Headroom
 from planner.core.kinds import Part, monthly_cost
-from planner.core.ledger.book import Ledger
 from planner.core.plan import Difference
 from planner.core.refusals import Refusal
 from planner.data import builtin_catalog
@@ -87,13 +86,13 @@ def cards_of(requests: Sequence[Request]) -> list[Card]:
     if not requests:
         return []
     orders = filter(None, (request.reservation_order for request in requests))
-    ledger, policy = current_ledger({region_of(order.zone) for order in orders}), Policy()
-    return [_card(request, ledger, policy.verdict(request)) for request in requests]
+    survey, policy = Survey.with_ledger({region_of(order.zone) for order in orders}), Policy()
+    return [_card(request, survey, policy.verdict(request)) for request in requests]
 
 
-def _card(request: Request, ledger: Ledger, verdict: Verdict) -> Card:
+def _card(request: Request, survey: Survey, verdict: Verdict) -> Card:
     try:
-        proposal = propose_again(request, ledger)
+        proposal = propose_again(request, survey)
     except Refusal as refusal:  # one that can no longer be read must not hide the others
         return Card(request, verdict, refusal.message)
     obstacle = why_not_now(request, proposal)

@@ -1,4 +1,5 @@
-from planner.allowances.services import allowance_of, set_allowance
+from planner.allowances.models import allowance_of
+from planner.allowances.services import set_allowance
 from planner.teams.models import AuditEvent
 from tests.api.client import Caller, faults
 from tests.support import codes

@@ -7,6 +7,7 @@ from planner.catalog.models import Project, Reservation
 from planner.changes import services
 from planner.changes.claims import current_ledger
 from planner.changes.proposals import propose_again
+from planner.changes.wishes import Wish
 from planner.core.dates import Dates
 from planner.core.refusals import Conflict
 from tests.support import codes, h100, in_days, l4, made_by_hand
@@ -124,3 +125,9 @@ def test_the_ledgers_queries_do_not_grow_with_the_pools(acme, cloud, django_asse
     acme.refresh()
     with django_assert_num_queries(11):
         assert len(current_ledger().accounts) > 5
+
+
+def test_a_lack_of_room_is_a_finding_of_the_item_that_needs_it(acme):
+    wishes = [Wish(acme.cluster, "create", spec) for spec in (l4(), h100(5))]
+    findings = services.preview(acme.dev, team=acme.vision, wishes=wishes).findings
+    assert [each.item for each in findings if each.code == "fit.no-room"] == [1]

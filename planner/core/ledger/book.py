@@ -127,6 +127,7 @@ def _tightest(
         at=at if at > account.now else None,
         has_ended=has_ended,
         is_main=is_main,
+        needed_by=max(asked, key=lambda entry: (entry.hold, entry.maximum)).claim.holder.name,
         rivals=_rivals(account, asked, others, [each for each in needs if needs[each].taken]),
     )
 

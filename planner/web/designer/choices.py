@@ -1,24 +1,20 @@
 """What each of the designer's lists offers, given the choices before it."""
 
-import math
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 from django.forms import BoundField, Form
-from django.utils import timezone
 
-from planner.catalog.selectors import current_catalog
-from planner.core.catalog import Catalog, Gpu, Machine, region_of
+from planner.changes.survey import Survey
+from planner.core.catalog import Machine, region_of
 from planner.core.design import Design, default_disk_type
 from planner.core.rules.provisioning import models_offered
 from planner.core.rules.sharing import modes_offered
-from planner.core.spec import Driver, GpuChoice, NodePoolSpec, ProvisioningModel, SharingMode
-from planner.core.wording import count
+from planner.core.spec import Driver, GpuChoice, ProvisioningModel, SharingMode
 from planner.fleet.models import Cluster
-from planner.fleet.selectors import site_for
 from planner.teams.models import Team
+from planner.web.designer import hardware
 from planner.web.designer.fields import fingerprint
 from planner.web.designer.sections.basics import ANY_RESERVATION, NO_GPU
 
@@ -97,13 +93,7 @@ class Choices:
         return self.adapts and name not in self.saved
 
     def offer_hardware(self, team: Team, cluster: Cluster, *, needs_gpu: bool = False) -> Design:
-        return self._hardware(blank_design(team, cluster), needs_gpu)
-
-    def offer(self, team: Team, cluster: Cluster) -> Design:
-        """Returns the context that it looked up."""
-        blank = blank_design(team, cluster)
-        self.offer_from(blank, cluster)
-        return blank
+        return self._hardware(Survey().judge(cluster, team).blank, needs_gpu)
 
     def offer_from(self, blank: Design, cluster: Cluster) -> None:
         design = self._hardware(blank, needs_gpu=False)
@@ -132,19 +122,21 @@ class Choices:
             gpu.name: machines
             for gpu in catalog.gpus.values()
             if not gpu.is_retired(design.today)
-            and (machines := _hosts(catalog, gpu.name, design.region))
+            and (machines := hardware.hosts_of(catalog, gpu.name, design.region))
         }
-        gpus = ((name, _describe_gpu(catalog.gpus[name])) for name in hosts)
+        gpus = ((name, hardware.describe_gpu(catalog.gpus[name])) for name in hosts)
         without = [] if needs_gpu else [(NO_GPU, "None (CPU or TPU)")]
         gpu = self.pick("gpu", [*gpus, *without], default="nvidia-l4")
-        machines = _without_gpus(catalog, design.region) if gpu == NO_GPU else hosts.get(gpu, [])
+        machines = (
+            hardware.without_gpus(catalog, design.region) if gpu == NO_GPU else hosts.get(gpu, [])
+        )
         name = self.pick(
             "machine_type",
-            ((machine.name, _describe_machine(machine)) for machine in machines),
-            default=next((each.name for each in machines if _is_a_good_start(each)), None),
+            ((machine.name, hardware.describe_machine(machine)) for machine in machines),
+            default=next((each.name for each in machines if hardware.is_a_good_start(each)), None),
         )
         machine = next((each for each in machines if each.name == name), None)
-        counts = _gpu_counts(catalog.gpus[gpu], machine) if machine and gpu in hosts else []
+        counts = hardware.gpu_counts(catalog.gpus[gpu], machine) if machine and gpu in hosts else []
         self.pick("gpu_count", ((number, str(number)) for number in counts))
         choice = GpuChoice.model_construct(type=gpu, count=1) if gpu != NO_GPU else None
         spec = design.spec.model_copy(update={"machine_type": name, "gpu": choice})
@@ -207,60 +199,3 @@ class Choices:
             self.values[name] = ""
         others = ((each, str(each)) for each in offered if each != default)
         self.pick(name, [("", f"{default or 'None'} (default)"), *others])
-
-
-def blank_design(team: Team, cluster: Cluster) -> Design:
-    catalog, site = current_catalog(cluster.project), site_for(cluster, team)
-    return Design(
-        NodePoolSpec(name="pool", machine_type="none"), catalog, timezone.localdate(), site
-    )
-
-
-@lru_cache(maxsize=256)
-def _hosts(catalog: Catalog, gpu_name: str, region: str) -> list[Machine]:
-    gpu = catalog.gpus[gpu_name]
-    machines = (
-        machine
-        for machine in catalog.machines.values()
-        if (machine.gpu == gpu.name or machine.takes_attached_gpus)
-        and _gpu_counts(gpu, machine)
-        and not machine.needs_compact_placement
-        and any(region_of(zone) == region for zone in catalog.where(machine, gpu.name).possible)
-    )
-    return sorted(machines, key=lambda machine: (machine.gpu_count, machine.vcpus, machine.name))
-
-
-@lru_cache(maxsize=16)
-def _without_gpus(catalog: Catalog, region: str) -> list[Machine]:
-    machines = (
-        machine
-        for machine in catalog.machines.values()
-        if not machine.gpu
-        and any(region_of(zone) == region for zone in catalog.where(machine).possible)
-    )
-    return sorted(machines, key=lambda machine: (machine.series, machine.vcpus, machine.name))
-
-
-def _gpu_counts(gpu: Gpu, machine: Machine) -> list[int]:
-    if machine.gpu:
-        return [math.ceil(machine.gpu_count)]
-    return [number for number, attachment in gpu.attachments.items() if attachment.takes(machine)]
-
-
-def _is_a_good_start(machine: Machine) -> bool:
-    return (
-        machine.vcpus >= 8
-        and machine.memory_gib >= 30
-        and "on_demand" in machine.provisioning_models
-        and not machine.has_fractional_gpu
-        and not any(kind in machine.name for kind in ("edge", "highmem"))
-    )
-
-
-def _describe_gpu(gpu: Gpu) -> str:
-    return gpu.model if gpu.model.endswith("GB") else f"{gpu.model} · {gpu.memory_gib} GB"
-
-
-def _describe_machine(machine: Machine) -> str:
-    gpus = f"{count(machine.gpu_count, 'GPU')}, " if machine.gpu else ""
-    return f"{machine.name} · {gpus}{machine.vcpus} vCPUs, {machine.memory_gib:g} GB"

@@ -42,7 +42,7 @@ class NodePoolBench(Workbench):
         initial = values_of(self._saved) if self._saved else {}
         as_made = bool(self._fixed and not self._fixed.service_account)
         self.choices.saved, self.choices.keeps_default_account = dict(initial), as_made
-        self._blank = self.choices.offer(self.team, self.cluster)
+        self.choices.offer_from(self._blank, self.cluster)
         if self._fixed:
             # A list has to show something. Where the pool says nothing, that is no change to it.
             shown = Choices(initial, adapts=False, keeps_default_account=as_made)

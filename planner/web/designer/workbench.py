@@ -12,6 +12,7 @@ from django.utils import timezone
 from planner.changes.models import Item
 from planner.changes.proposal import Proposal
 from planner.changes.proposals import propose
+from planner.changes.survey import Survey
 from planner.changes.wishes import Wish, as_written_by
 from planner.core.dates import NO_DATES, Dates
 from planner.core.findings import Finding
@@ -78,6 +79,8 @@ class Workbench(ABC):
         self.team, self.cluster = self.choices.pick_place(
             subject.teams, subject.cluster, self.scheduler
         )
+        self._survey = Survey()
+        self._blank = self._survey.judge(self.cluster, self.team).blank
         self._build(values, adapts=adapts)
 
     @classmethod
@@ -152,7 +155,11 @@ class Workbench(ABC):
             self.wishes = [*others[:at], *wish, *others[at:]]
             self.dates.require_sensible(timezone.now(), subject.dates)
             self.proposal = propose(
-                self.team, self.wishes, request_id=subject.request_id, dates=self.dates
+                self.team,
+                self.wishes,
+                request_id=subject.request_id,
+                dates=self.dates,
+                survey=self._survey,
             )
         except Invalid as refusal:
             if not refusal.findings:

@@ -7,7 +7,8 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from planner.allowances.services import allowance_of, set_allowance
+from planner.allowances.models import allowance_of
+from planner.allowances.services import set_allowance
 from planner.allowances.usage import usage_of
 from planner.teams import services
 from planner.teams.filters import TeamFilter

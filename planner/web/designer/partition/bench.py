@@ -20,7 +20,6 @@ from planner.fleet.guides import slurm_guide
 from planner.fleet.models import Cluster
 from planner.formats.targets import Target
 from planner.imports.exports import targets_for
-from planner.web.designer.choices import blank_design
 from planner.web.designer.drawing import Node
 from planner.web.designer.partition.choices import GroupChoices
 from planner.web.designer.partition.forms import FIRST_SHARES, FOLDS, GroupForm, PartitionForm
@@ -85,10 +84,7 @@ class PartitionBench(Workbench):
         return values | {"node_groups": groups}
 
     def _build(self, values: Values, *, adapts: bool) -> None:
-        self._saved, self._blank = (
-            PARTITIONS.own(self.subject.saved),
-            blank_design(self.team, self.cluster),
-        )
+        self._saved = PARTITIONS.own(self.subject.saved)
         given = values.setdefault("node_groups", [_NEW_GROUP | {"name": "main"}])
         self.groups = [
             self._group(number, each, adapts=adapts or "is_new" in each)
