@@ -36,10 +36,10 @@ class StepKind(StrEnum):
     VERIFY_SUCCESSOR = "verify_successor"
     MOVE = "move"
     SWITCH = "switch"
-
-    # No plan has these. A rollout adds them when it turns back.
-    TRIM = "trim"
     DISCARD_SUCCESSOR = "discard_successor"
+
+    # No plan has this. A rollout adds it when it turns back.
+    TRIM = "trim"
 
     RESERVE = "reserve"
     VERIFY_RESERVED = "verify_reserved"

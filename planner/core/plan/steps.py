@@ -49,6 +49,16 @@ def deletion(spec: NodePoolSpec) -> Steps:
     yield step(StepKind.VERIFY_GONE, f"Confirm that {spec.name} is gone")
 
 
+def discarding(left_over: str) -> PlannedStep:
+    """What any change begins with, where a replacement has stopped half way."""
+    return step(
+        StepKind.DISCARD_SUCCESSOR,
+        f"Remove {left_over}, which an earlier replacement left",
+        f"{left_over}, the new half of an earlier replacement, loses every node. Jobs running on "
+        "them must end first.",
+    )
+
+
 def _replacement(before: NodePoolSpec, after: NodePoolSpec, room_for_both: bool) -> Steps:
     name, loss = after.name, _loses(before, "every node that it has now")
     if room_for_both:

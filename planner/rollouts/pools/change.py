@@ -5,7 +5,7 @@ from functools import cached_property
 
 from planner.changes import fallbacks
 from planner.core.plan import PlannedStep, StepKind, plan_steps
-from planner.core.plan.steps import deletion, resizing_steps, step
+from planner.core.plan.steps import deletion, discarding, resizing_steps, step
 from planner.rollouts.holdups import NotOurs
 from planner.rollouts.models import Choice, Step
 from planner.rollouts.pools import creating, draining, records, replacing, resizing, updating
@@ -56,17 +56,16 @@ class PoolChange(Subject):
 
     def plan(self) -> list[PlannedStep]:
         item, pool, notes = self.target.item, self.target.pool, self.lane.notes
-        steps = item.steps
+        # By a retry, the pool beside it may have gone, or be this rollout's own.
+        steps = [each for each in item.steps if each.kind != StepKind.DISCARD_SUCCESSOR]
         if item.fallback_taken is not None:
-            after = self.target.after if item.after else None
-            steps = plan_steps(self.target.before, after, room_for_both=item.room_for_both)
+            steps = plan_steps(None, self.target.after)
         if item.after and ("switched" in notes or (item.starting_point is None and pool.status)):
             # An earlier try has left the new pool standing, perhaps with lower limits.
             first = [] if item.starting_point else steps[:1]
             return [*first, *resizing_steps(self.target.after, self.target.after), steps[-1]]
         if pool.successor_name not in ("", notes.get("successor")):
-            title = f"Remove {pool.successor_name}, which an earlier replacement left"
-            return [step(StepKind.DISCARD_SUCCESSOR, title), *steps]
+            return [discarding(pool.successor_name), *steps]
         return steps
 
     def take_stock(self, step: Step) -> None:
@@ -100,18 +99,16 @@ class PoolChange(Subject):
         return [Choice.WAIT, *can_keep, *can_undo]
 
     def has_fallback(self) -> bool:
-        is_too_late = "switched" in self.lane.notes
-        return not is_too_late and fallbacks.next_with_room(self.target.item) is not None
+        return fallbacks.next_with_room(self.target.item) is not None
 
     def fall_back(self) -> bool:
-        item = self.target.item
-        if not fallbacks.take_next(item):
+        """Only a creation has fallbacks, and by now the pool of its last choice has gone."""
+        if not fallbacks.take_next(self.target.item):
             return False
-        if item.starting_point is None:
-            pool = self.target.lock()
-            pool.observed = None
-            records.want(self.lane, pool, self.target.after)
-            pool.save()
+        pool = self.target.lock()
+        pool.observed = None
+        records.want(self.lane, pool, self.target.after)
+        pool.save()
         return True
 
     def way_back(self, *, undo: bool) -> list[PlannedStep]:
