@@ -11,7 +11,9 @@ x-everywhere: &everywhere
   # One with no value here is passed on from .env, if it is there.
   PLANNER_CATALOG_SYNC_SECONDS:
   PLANNER_CLOUD_ENDPOINT:
+  PLANNER_LONGEST_GAP_MINUTES:
   PLANNER_MAIL_URL:
+  PLANNER_OLD_SECRET_KEY:
   PLANNER_QUEUE:
   PLANNER_SYNC_SECONDS:
 

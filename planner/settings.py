@@ -49,12 +49,15 @@ PUBLIC_URL = urlsplit(_url("PLANNER_URL", "https", "http") or "http://127.0.0.1"
 CLOUD_ENDPOINT = _url("PLANNER_CLOUD_ENDPOINT", "http", "https")
 SYNC_SECONDS = _seconds("PLANNER_SYNC_SECONDS", 120)
 CATALOG_SYNC_SECONDS = _seconds("PLANNER_CATALOG_SYNC_SECONDS", 3600)
+LONGEST_GAP_MINUTES = _whole_number("PLANNER_LONGEST_GAP_MINUTES", 10, of="minutes")
 REFRESH_WAIT_SECONDS = 20  # how long an approval waits for a worker to read fresh figures
 
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-SECRET_KEY = env.str("SECRET_KEY", "") or keep_secret(
-    DATA_DIR / "secret-key", lambda: secrets.token_urlsafe(50)
-)
+_key_file = DATA_DIR / "secret-key"
+SECRET_KEY = env.str("SECRET_KEY", "") or keep_secret(_key_file, lambda: secrets.token_urlsafe(50))
+# They only open stored secrets. Django's SECRET_KEY_FALLBACKS would let them sign people in.
+OLD_SECRET_KEYS = [key] if (key := env.str("PLANNER_OLD_SECRET_KEY", "")) else []
+OLD_SECRET_KEYS += [_key_file.read_text()] if _key_file.exists() else []
 DEBUG = env.bool("PLANNER_DEBUG", False)
 
 INSTALLED_APPS = [

@@ -33,7 +33,7 @@ def run_backup(path: str, data_dir: Path) -> None:
         raise CannotRun("This database holds no planner. Check DATABASE_URL and --data-dir.")
     if path == _STREAM and sys.stdout.isatty():
         raise CannotRun("A backup is not text. Name a file, or redirect the output.")
-    _say(f"Backed up {_back_up(path):,} rows. Keep them private: they hold webhooks' secrets.")
+    _say(f"Backed up {_back_up(path):,} rows. Keep them private: they are not encrypted.")
 
 
 def run_restore(path: str, data_dir: Path, *, replace: bool) -> None:

@@ -28,6 +28,7 @@ def run_demo(*, port: int, data_dir: Path, extra_pools: int, op_seconds: float) 
         listener = claim_port("127.0.0.1", port)
         url = os.environ["PLANNER_URL"] = url_of(listener)
         os.environ.setdefault("PLANNER_QUEUE", "planner-demo")
+        os.environ.setdefault("PLANNER_LONGEST_GAP_MINUTES", "0")  # its cloud goes back with it
         load_django(data_dir)
 
         from planner.cli.stack import Stack, take_back_interrupted_work

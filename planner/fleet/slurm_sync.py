@@ -15,6 +15,7 @@ from planner.cloud.slurm.bucket import Bucket
 from planner.core.slurm import LivePartition, SlurmFacts
 from planner.core.slurm.facts import facts_of
 from planner.core.slurm.live import Survey
+from planner.encryption import why_locked
 from planner.fleet.models import Cluster, Installation, Pool
 from planner.fleet.signals import partitions_listed
 from planner.fleet.sync import is_in_a_rollouts_hands, lose, missed
@@ -24,7 +25,8 @@ logger = logging.getLogger(__name__)
 
 def reach(cluster: Cluster, between_calls: Callable[[], None] = lambda: None) -> SlurmCluster:
     project = cluster.project
-    restd = Restd(cluster.restd_url, cluster.restd_user, cluster.restd_token, between_calls)
+    locked = why_locked(cluster.restd_token, "The slurmrestd token")
+    restd = Restd(cluster.restd_url, cluster.restd_user, cluster.restd_token, between_calls, locked)
     bucket = Bucket(project.endpoint, cluster.bucket, cluster.prefix)
     return SlurmCluster(project.name, bucket, restd if restd.url else None, between_calls)
 

@@ -42,6 +42,7 @@ TOPICS = {
     "drift.found": Topic("Drift found", Audience.TEAM | Audience.ADMINS),
     "alert.raised": Topic("Alert", Audience.ADMINS),
     "alert.cleared": Topic("Alert cleared", Audience.ADMINS),
+    "installation.paused": Topic("Frozen after an outage", Audience.ADMINS),
 }
 TEST_VERB = "sent_a_test_to"
 

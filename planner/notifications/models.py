@@ -5,6 +5,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils import timezone
 
+from planner.encryption import EncryptedText, why_locked
 from planner.notifications.addresses import MAX_URL_LENGTH
 from planner.notifications.events import TOPICS, label_of
 from planner.teams.models import AuditEvent, Team, User
@@ -24,8 +25,8 @@ class Channel(models.Model):
 
     name = models.CharField(max_length=100, unique=True)
     kind = models.CharField(max_length=10, choices=Kind)
-    url = models.CharField("URL", max_length=MAX_URL_LENGTH)
-    secret = models.CharField(max_length=100, blank=True, help_text="Signs a webhook's messages.")
+    url = EncryptedText("URL", max_length=MAX_URL_LENGTH)
+    secret = EncryptedText(max_length=100, blank=True, help_text="Signs a webhook's messages.")
     team = models.ForeignKey(
         Team,
         models.CASCADE,
@@ -53,6 +54,10 @@ class Channel(models.Model):
     @property
     def host(self) -> str:
         return urlsplit(self.url).hostname or ""
+
+    @property
+    def why_locked(self) -> str:
+        return why_locked(self.url, "Its URL") or why_locked(self.secret, "Its signing secret")
 
     def carries(self, event: AuditEvent) -> bool:
         is_chosen = not self.events or event.action in self.events

@@ -19,12 +19,13 @@ PAUSES = tuple(timedelta(minutes=each) for each in (0.5, 2, 10, 30, 120, 360, 72
 """After each failed try. There is one more try than there are pauses."""
 LEASE = timedelta(minutes=2)
 KEPT_FOR = timedelta(days=30)
+_MOST_IN_A_ROUND = 200
 
 
-def send_due(*, most: int = 200) -> None:
+def send_due() -> None:
     """Oldest first. A destination that is down gets one try a round, and so delays no other."""
     due = Delivery.objects.select_related("event__team", "channel", "user").order_by("id")
-    for _ in range(most):
+    for _ in range(_MOST_IN_A_ROUND):
         delivery = due.due().first()
         if delivery is None:
             return
@@ -74,6 +75,8 @@ def _is_still_wanted(delivery: Delivery) -> bool:
 
 def _hand_over(delivery: Delivery) -> None:
     if channel := delivery.channel:
+        if channel.why_locked:
+            raise Undelivered(channel.why_locked, may_pass=True)
         (slack if channel.kind == Channel.Kind.SLACK else webhook).send(delivery, channel)
     elif delivery.user:
         mail.send(delivery, delivery.user)

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from planner.celery import wake
 from planner.core.refusals import Conflict, Invalid
+from planner.encryption import is_locked
 from planner.notifications import feed
 from planner.notifications.addresses import fault_in
 from planner.notifications.events import TEST_VERB
@@ -33,7 +34,8 @@ def create_channel(actor: User, *, kind: str, url: str, **values: Any) -> Channe
 def update_channel(actor: User, channel: Channel, *, url: str = "", **values: Any) -> Channel:
     require_admin(actor)
     channel = audit.save(actor, channel, values)
-    _require_usable(url or channel.url, allow_private=channel.allow_private)
+    if url or not is_locked(channel.url):
+        _require_usable(url or channel.url, allow_private=channel.allow_private)
     if url and url != channel.url:
         before, channel.url = {"host": channel.host}, url
         channel.save(update_fields=["url"])

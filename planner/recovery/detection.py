@@ -8,7 +8,7 @@ import math
 import time
 from pathlib import Path
 from threading import Lock
-from typing import TypedDict, cast
+from typing import NotRequired, TypedDict, cast
 from uuid import uuid4
 
 from celery.signals import task_prerun
@@ -17,7 +17,7 @@ from django.db import connection, transaction
 
 from planner.changes import holds
 from planner.fleet.models import Installation
-from planner.recovery import quarantine
+from planner.recovery import gaps, quarantine
 from planner.recovery.models import Restore, Seal
 from planner.storage import write_privately
 from planner.teams.models import AuditEvent
@@ -32,16 +32,18 @@ class _Witness(TypedDict):
     event: int
     """The newest in the audit log, or 0."""
     event_at: str
+    anchor: NotRequired[int]
 
 
 def look() -> None:
     """Start the quarantine if it is called for, and note how far the database has come."""
     witness = _read_witness()  # first, so that it cannot be ahead merely by being later
-    if _suspicion(_seal(), witness):
+    if _suspicion(seal := _seal(), witness):
         with transaction.atomic():
             holds.lock()
             if cause := _suspicion(_seal(), witness):  # unless another process has seen to it
                 declare_restored(cause)
+    gaps.look(seal, anchor_was=witness.get("anchor") if witness else None)
     if (now := _testimony()) != witness:
         write_privately(_witness_file(), json.dumps(now))
 
@@ -87,7 +89,8 @@ def _suspicion(seal: Seal, witness: _Witness | None) -> str:
 
 def _testimony() -> _Witness:
     event, at = AuditEvent.objects.values_list("pk", "at").first() or (0, None)
-    return _Witness(era=str(_seal().era), event=event, event_at=at.isoformat() if at else "")
+    event_at = at.isoformat() if at else ""
+    return _Witness(era=str(_seal().era), event=event, event_at=event_at, anchor=gaps.anchor())
 
 
 def _read_witness() -> _Witness | None:

@@ -12,6 +12,7 @@ class Seal(models.Model):
     home = models.CharField(max_length=100, help_text="The file or table that it was written in.")
     era = models.UUIDField(default=uuid.uuid4, help_text="Drawn again at each restore.")
     past_eras = models.JSONField(default=list)
+    awake_at = models.DateTimeField(null=True, help_text="When a worker last looked at it.")
 
     def __str__(self) -> str:
         return f"Era {self.era}"

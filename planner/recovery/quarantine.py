@@ -17,7 +17,7 @@ from planner.changes.endings import NOTICE
 from planner.changes.models import Request, State
 from planner.core.refusals import Conflict
 from planner.core.wording import all_of, instant
-from planner.fleet.models import Installation, Pool
+from planner.fleet.models import Installation, Pool, PoolQuerySet
 from planner.notifications.models import Delivery
 from planner.recovery import comparison
 from planner.recovery.models import Restore
@@ -71,8 +71,7 @@ def hold_back_endings() -> Iterator[Precaution]:
     """A pool may since have been given more time. One that ends later gets its usual reminder."""
     for expiry in Request.objects.filter(is_expiry=True, state=State.APPROVED):
         requests.conclude(None, expiry, State.CANCELLED, f"{_RESTORED}.")
-    ending = Pool.objects.existing().filter(protected=False, ends_at__lte=timezone.now() + NOTICE)
-    for pool in ending.locked():
+    for pool in pools_about_to_end().locked():
         assert pool.ends_at is not None
         audit.save(None, pool, {"protected": True}, verb="protected", team=pool.team)
         measure = (
@@ -80,6 +79,10 @@ def hold_back_endings() -> Iterator[Precaution]:
             "lifts that."
         )
         yield Precaution(kind="pool", id=pool.pk, subject=str(pool), measure=measure)
+
+
+def pools_about_to_end() -> PoolQuerySet:
+    return Pool.objects.existing().filter(protected=False, ends_at__lte=timezone.now() + NOTICE)
 
 
 def drop_deliveries(which: Q) -> None:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import IO, Any
 
+from django.apps.registry import Apps
 from django.core.exceptions import ValidationError
 from django.core.management import call_command
 from django.db import connection, models, transaction
@@ -12,6 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
+from planner.encryption import warn_of_locked
 from planner.recovery.archive import BadBackup, Heading, Reader, Row, Table, Writer
 
 Migration = tuple[str, str]
@@ -31,7 +33,9 @@ def dump(file: IO[bytes]) -> int:
             format="gpu-planner backup 1", taken_at=timezone.now(), migrations=applied
         )
         writer = Writer(file, heading)
-        for name, model in _models(loader, applied).items():
+        apps = _apps(loader, applied)
+        warn_of_locked(apps)  # the others are written in plain text, and so need no key
+        for name, model in _models(apps).items():
             fields = _fields(model)
             rows = model._base_manager.order_by("pk").values_list(
                 *(f.attname for f in fields.values())
@@ -49,7 +53,7 @@ def replaced_by(backup: Reader) -> Iterator[None]:
     """The backup takes the place of all the planner's tables, in one transaction with the block."""
     with connection.constraint_checks_disabled(), transaction.atomic():
         applied = backup.heading.migrations
-        unfilled = _models(MigrationLoader(None), applied)
+        unfilled = _models(_apps(MigrationLoader(None), applied))
         _drop_tables()
         executor = MigrationExecutor(connection)
         executor.migrate(applied, plan=_plan(executor.loader, applied))
@@ -82,11 +86,14 @@ def _snapshot() -> Iterator[None]:
         connection.close()
 
 
-def _models(loader: MigrationLoader, applied: list[Migration]) -> dict[str, type[models.Model]]:
+def _apps(loader: MigrationLoader, applied: list[Migration]) -> Apps:
     if unknown := sorted(set(applied) - loader.graph.nodes.keys()):
         name = ".".join(unknown[0])[:100]
         raise BadBackup(f"It is from a newer GPU Planner, which has the migration {name!r}")
-    apps = loader.project_state(applied).apps
+    return loader.project_state(applied).apps
+
+
+def _models(apps: Apps) -> dict[str, type[models.Model]]:
     return {model._meta.db_table: model for model in apps.get_models(include_auto_created=True)}
 
 

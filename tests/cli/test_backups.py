@@ -10,6 +10,7 @@ from contextlib import closing
 import psycopg
 import pytest
 
+from planner.encryption import decrypted, is_locked
 from tests.processes import backend_variables, running
 from tests.recovery.test_archive import written
 
@@ -33,6 +34,8 @@ def run(tmp_path):
 
 def tables_of(file, *, as_expected=False):
     def plain(value):
+        if isinstance(value, str) and is_locked(value):  # each directory has a key of its own
+            return decrypted(value, file.with_name("secret-key").read_text())
         if as_expected and isinstance(value, float):  # SQLite keeps more places than Django reads
             return pytest.approx(value, abs=1e-4)
         try:  # PostgreSQL keeps a JSON object's keys in an order of its own
@@ -55,6 +58,7 @@ def tables_of(file, *, as_expected=False):
 def assert_whole(before, after):
     assert after.keys() == before.keys()
     assert sum(map(len, before.values())) > 1000
+    assert "sandbox-jwt" in {row["restd_token"] for row in after["fleet_cluster"]}
     for name in before.keys() - ITS_OWN - DISARMED - {"sqlite_sequence"}:
         kept = after[name][: len(before[name])] if name == "teams_auditevent" else after[name]
         assert kept == before[name], name
@@ -121,7 +125,8 @@ def test_the_demo_moves_to_postgresql_and_comes_back_whole(run, tmp_path, used_d
         assert_disarmed(ask)
 
     run("restore", file, "--data-dir", tmp_path / "back")
-    assert_whole(before, tables_of(tmp_path / "back/planner.db"))
+    assert_whole(before, tables_of(back := tmp_path / "back/planner.db"))
+    assert b"sandbox-jwt" not in back.read_bytes()
 
 
 def test_another_programs_database_is_never_replaced(run, tmp_path):

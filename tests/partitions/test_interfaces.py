@@ -70,7 +70,7 @@ def test_an_admin_registers_and_edits_a_cluster_in_the_browser(acme, cloud, as_)
     assert TOKEN not in admin.get(page).text
     assert f"nodes run as {ACCOUNT}" in text_of(admin.get(page))
     admin.send(page, service_accounts=ACCOUNT)
-    assert Cluster.objects.filter(service_accounts=[ACCOUNT], restd_token=TOKEN).exists()
+    assert Cluster.objects.slurm().get(service_accounts=[ACCOUNT]).restd_token == TOKEN
 
 
 def test_an_older_layout_says_why_it_is_import_and_export_only(hpc, acme, as_):

@@ -34,7 +34,7 @@ def test_a_database_that_goes_forward_is_trusted(happen, settings):
     for _ in range(3):
         happen()
         detection.look()
-    (witness,) = settings.DATA_DIR.iterdir()
+    (witness,) = settings.DATA_DIR.glob("last-seen-*")
     witness.write_text("")
     detection.look()
     assert not Restore.objects.exists()

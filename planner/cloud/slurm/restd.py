@@ -44,6 +44,7 @@ class Restd:
     user: str
     token: str = field(repr=False)
     between_calls: Callable[[], None] = field(default=lambda: None, repr=False)
+    why_unusable: str = ""
 
     def started_at(self) -> int:
         """By the controller's clock. It only serves to tell one run from the next."""
@@ -106,6 +107,8 @@ class Restd:
         raise CloudError(f"Nothing at this address serves Slurm's API in {versions}.")
 
     def _call(self, path: str) -> Any:
+        if self.why_unusable:
+            raise CloudError(self.why_unusable)
         self.between_calls()
         status, body = self._exchange(path)
         if status == 404:

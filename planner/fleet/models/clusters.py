@@ -11,6 +11,7 @@ from planner.core.catalog import region_of
 from planner.core.hami import HamiCluster
 from planner.core.kinds import Kind, Spec
 from planner.core.slurm import SlurmFacts
+from planner.encryption import EncryptedText
 from planner.fleet import validators
 from planner.teams.models import Team, User, short_name
 
@@ -100,7 +101,7 @@ class Cluster(models.Model):
     restd_user = models.CharField(
         "slurmrestd user", max_length=64, blank=True, validators=[validators.header_value]
     )
-    restd_token = models.CharField(
+    restd_token = EncryptedText(
         "slurmrestd token", max_length=4000, blank=True, validators=[validators.header_value]
     )
     is_registered = models.BooleanField(default=False)

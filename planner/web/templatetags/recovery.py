@@ -1,8 +1,10 @@
 from django import template
 
+from planner.recovery.gaps import standing_pause
 from planner.recovery.models import Restore
 
 register = template.Library()
+register.simple_tag(standing_pause)
 
 
 @register.simple_tag

@@ -117,7 +117,7 @@ def edit(request: Visit, pk: int) -> HttpResponse:
         button="Save",
         back=reverse("notifications"),
         template="notifications/channel.html",
-        intro=f"{channel.get_kind_display()}, at {channel.host}",
+        intro=channel.why_locked or f"{channel.get_kind_display()}, at {channel.host}",
         channel=channel,
     )
 
