@@ -212,6 +212,11 @@ class NodeGroup(Value):
         shared = f",{self.sharing.mode}:{self.shares}" if self.shares else ""
         return f"gpu:{self.gpu.count}{shared}" if self.gpu else None
 
+    def with_static(self, nodes: int) -> "NodeGroup":
+        """The same nodes, of which no more than these are static."""
+        static = min(nodes, self.static_nodes)
+        return self.patched(static_nodes=static, dynamic_nodes=self.nodes - static)
+
     def as_pool(self) -> NodePoolSpec:
         """The same machines as a node pool, for the defaults, rules and prices that they share."""
         bought = self.provisioning

@@ -209,6 +209,49 @@ def test_each_change_has_its_steps_and_says_that_it_restarts_the_daemons(after, 
     assert "restarts the Slurm daemons" in disruption(before, after)
 
 
+BLOCK = L4 | {
+    "name": "a4x",
+    "provisioning": {"model": "reservation", "reservation": "rack"},
+    "placement": {"compact": True, "topology": "1x72"},
+}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "words"),
+    [
+        (None, [BLOCK], "from tree to block,"),
+        ([L4, BLOCK], [BLOCK], "from tree to block,"),
+        ([BLOCK], None, "from block back to tree"),
+        ([BLOCK], [L4, BLOCK], "from block back to tree"),
+        ([L4, BLOCK], [L4], "from tree to block while those nodes empty"),
+        (None, [L4, BLOCK], None),
+        (None, [BLOCK | {"provisioning": {}}], None),
+        ([BLOCK], [BLOCK | {"dynamic_nodes": 1}], None),
+    ],
+)
+def test_the_approver_hears_when_the_clusters_default_topology_changes(before, after, words):
+    said = disruption(*(each and filled(infer({"node_groups": each})) for each in (before, after)))
+    assert f"default topology {words}" in said if words else "topology" not in said
+
+
+def test_a_clusters_own_defaults_are_read_from_its_template():
+    template = (
+        "partitionname=DEFAULT MaxTime=60 \\\n MaxNodes=2 # MinNodes=2\nNodeName=DEFAULT Weight=3\n"
+        "include cloud.conf\nPartitionName=DEFAULT MaxTime=5\n"
+    )
+    assert config_of(SETTINGS | {"slurm_conf_tpl": template}).defaults == {
+        "PartitionName": {"MaxTime": "60", "MaxNodes": "2"},
+        "NodeName": {"Weight": "3"},
+    }
+
+
+def test_flex_start_nodes_keep_their_patience_while_they_come_and_go():
+    plain = owned_for(filled(infer()))
+    flex = owned_for(filled(infer(static_nodes=0, provisioning={"model": "flex_start"})))
+    assert stages.widened(plain, flex).partition.partition_conf["ResumeTimeout"] == "65535"
+    assert stages.closed(flex, plain, "hpc").holding.partition_conf["ResumeTimeout"] == "65535"
+
+
 def test_a_diff_says_which_settings_take_new_nodes():
     after = infer(dynamic_nodes=4, startup_script="echo secret\n", node_conf={"Weight": "2"})
     changes = {each.label: each for each in diff(filled(infer()), filled(after))}

@@ -133,18 +133,68 @@ def test_cancelling_opens_the_nodes_again(hpc):
     assert {hpc.state()["gres"][node] for node in hpc.nodes()} == {"gpu:4,shard:16"}
 
 
-def test_a_stock_out_offers_to_wait_or_to_undo(hpc, cloud):
+def test_a_stock_out_can_be_undone(hpc, cloud):
     objects = hpc.objects()
     cloud.stock(1, machine_type="g2-standard-24")
     request = hpc.roll_out(hpc.approved(infer(static_nodes=2)), turns=5)
     step = at(request)
-    assert (step.nodes_ready, step.nodes_wanted, step.choices) == (1, 2, ["wait", "move_on"])
+    assert (step.nodes_ready, step.nodes_wanted) == (1, 2)
+    assert step.choices == ["wait", "keep", "move_on"]
     assert "ran out" in step.cause
 
     rollouts.choose(hpc.acme.dev, request, choice="move_on")
     assert hpc.roll_out(request).state == "failed"
     assert (hpc.objects(), hpc.vms(), len(hpc.templates())) == (objects, [], 2)
     assert not hpc.cluster.pools.existing().filter(name="infer").exists()
+
+
+def sizes(spec):
+    return [(group.static_nodes, group.dynamic_nodes) for group in spec.node_groups]
+
+
+def test_a_stock_out_can_be_settled_with_the_nodes_that_came(hpc, cloud):
+    cloud.stock(2, machine_type="g2-standard-24")
+    request = hpc.roll_out(hpc.approved(infer(static_nodes=5, dynamic_nodes=1)), turns=5)
+    vms = hpc.vms()
+    rollouts.choose(hpc.acme.dev, request, choice="keep")
+    assert (hpc.roll_out(request).state, request.outcome) == ("cancelled", "Kept 2 of 5 nodes.")
+    cloud.stock(9, machine_type="g2-standard-24")
+    hpc.sync()
+    pool = hpc.pool()
+    assert (pool.state, sizes(pool.spec), pool.seen) == ("active", [(2, 4)], pool.spec)
+    assert (pool.status, hpc.vms()) == ("CONFIRMED", vms)
+
+    cloud.stock(1, machine_type="g2-standard-24")
+    rollouts.retry(hpc.acme.dev, request)
+    hpc.roll_out(request, turns=5)
+    rollouts.choose(hpc.acme.dev, request, choice="move_on")
+    assert hpc.roll_out(request).state == "failed"
+    assert (hpc.pool().state, sizes(hpc.pool().seen), hpc.vms()) == ("active", [(2, 4)], vms)
+
+    cloud.stock(9, machine_type="g2-standard-24")
+    rollouts.retry(hpc.acme.dev, request)
+    assert hpc.roll_out(request).state == "applied"
+    assert (sizes(hpc.pool().spec), len(hpc.vms())) == ([(5, 1)], 5)
+
+
+def test_a_cancel_in_a_stock_out_keeps_what_came_as_on_gke(hpc, cloud):
+    hpc.apply()
+    cloud.stock(1, machine_type="g2-standard-24")
+    request = hpc.roll_out(hpc.approved(infer(static_nodes=4), "update"), turns=5)
+    changes.cancel(hpc.acme.dev, request)
+    assert hpc.roll_out(request).state == "cancelled"
+    assert (sizes(hpc.pool().spec), hpc.pool().seen) == ([(2, 5)], hpc.pool().spec)
+
+
+def test_there_is_nothing_to_keep_while_old_nodes_stand_beside_the_new(hpc, cloud):
+    hpc.apply()
+    cloud.stock(1, machine_type="g2-standard-48")
+    larger = infer(machine_type="g2-standard-48", static_nodes=2)
+    request = hpc.roll_out(hpc.approved(larger, "update"), turns=6)
+    assert at(request).choices == ["wait", "move_on"]
+    changes.cancel(hpc.acme.dev, request)
+    assert hpc.roll_out(request).state == "cancelled"
+    assert (hpc.pool().seen, sizes(hpc.pool().spec)) == (hpc.pool().spec, [(1, 3)])
 
 
 def test_a_brake_holds_every_write(hpc, cloud):

@@ -133,5 +133,16 @@ def test_reading_a_cluster_and_its_logs_asks_for_no_other_address(blind, cloud, 
 
     monkeypatch.setattr(socket, "getaddrinfo", only_the_sandbox)
     blind.sync()
-    assert reach(blind.cluster).logs("hpc").restarts(in_days(-1))
+    assert reach(blind.cluster).logs("hpc").last_restart(in_days(-1))
     assert set(asked) == {cloud.url}
+
+
+def test_limits_that_slurm_has_not_loaded_are_not_confirmed(hpc):
+    hpc.apply(infer({"partition_conf": {"MaxTime": "1:00:00"}}))
+    assert (hpc.pool().status, hpc.pool().live.status.note) == ("CONFIRMED", "")
+    hpc.upset(follows_bucket=False)
+    path = "partition_configs/infer.yaml"
+    hpc.write(path, hpc.text(path).replace("AllowAccounts: vision", "AllowAccounts: speech"))
+    hpc.sync()
+    note = "infer has AllowAccounts=vision, not speech."
+    assert (hpc.pool().status, hpc.pool().live.status.note) == ("WRITTEN", note)

@@ -106,7 +106,7 @@ class SlurmCluster:
         if not any(vm.role == "controller" and vm.is_up for vm in survey.vms):
             return "down", "Its controller's VM is not running."
         with suppress(CloudError):
-            lines = self.logs(config.cluster).restarts(datetime.now(UTC) - RECENT)
-            if lines and lines[-1].is_a_failure:
-                return "down", f"Its controller last logged: {lines[-1].text}"
+            line = self.logs(config.cluster).last_restart(datetime.now(UTC) - RECENT)
+            if line and line.is_a_failure:
+                return "down", f"Its controller last logged: {line.text}"
         return "unknown", survey.why_no_report

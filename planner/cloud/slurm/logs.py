@@ -4,7 +4,7 @@ Google's client for Logging is not used: it asks the metadata server about each 
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -14,26 +14,33 @@ from planner.cloud.errors import CloudError
 from planner.core.endpoints import Endpoint
 from planner.core.slurm.controller import FAILURES, RESTARTING, RUNNING, LogLine
 
-_MOST_LINES, _MOST_PAGES = 50, 3
+_LARGEST_PAGE, _MOST_PAGES = 1_000, 5
 
 
 @dataclass(frozen=True)
 class Logs:
-    """Each list is oldest first."""
-
     endpoint: Endpoint
     project: str
     cluster: str
 
-    def restarts(self, since: datetime) -> list[LogLine]:
-        """With their failures."""
-        return self._read(["slurm_sync", "slurmctld"], [RESTARTING, RUNNING, *FAILURES], since)
+    def last_restart(self, since: datetime) -> LogLine | None:
+        """Or the failure of one."""
+        marks = [RESTARTING, RUNNING, *FAILURES]
+        return next(self._newest_first(["slurm_sync", "slurmctld"], marks, since, size=1), None)
 
-    def failed_starts(self, nodesets: Iterable[str], since: datetime) -> list[LogLine]:
+    def last_failed_start(self, nodesets: Iterable[str], since: datetime) -> LogLine | None:
         marks = [f"errors from insert for node '{self.cluster}-{name}-" for name in nodesets]
-        return self._read(["slurm_resume"], marks, since)
+        return next(self._newest_first(["slurm_resume"], marks, since, size=1), None)
 
-    def _read(self, logs: list[str], marks: list[str], since: datetime) -> list[LogLine]:
+    def power_changes(self, nodesets: Iterable[str], since: datetime) -> list[LogLine]:
+        """All that ResumeProgram and SuspendProgram have said of their nodes, oldest first."""
+        marks = [f"{self.cluster}-{name}-" for name in nodesets]
+        lines = self._newest_first(["slurm_resume", "slurm_suspend"], marks, since, _LARGEST_PAGE)
+        return list(lines)[::-1]
+
+    def _newest_first(
+        self, logs: list[str], marks: list[str], since: datetime, size: int
+    ) -> Iterator[LogLine]:
         names = (f"projects/{self.project}/logs/{each}" for each in logs)
         query = [
             f"logName=({_any_of(names)})",
@@ -46,12 +53,13 @@ class Logs:
             "resourceNames": [f"projects/{self.project}"],
             "filter": " AND ".join(query),
             "orderBy": "timestamp desc",
-            "pageSize": _MOST_LINES,
+            "pageSize": size,
         }
         for _ in range(_MOST_PAGES):  # a page may be empty while the search goes on
             page = ask(self.endpoint, "logging.googleapis.com", "/v2/entries:list", request)
-            if page.get("entries") or not page.get("nextPageToken"):
-                return [_line(entry) for entry in reversed(page.get("entries", []))]
+            yield from map(_line, page.get("entries", []))
+            if not page.get("nextPageToken"):
+                return
             request["pageToken"] = page["nextPageToken"]
         raise CloudError("Cloud Logging did not finish its search.", retryable=True)
 

@@ -11,7 +11,8 @@ from typing import Any
 import requests
 
 from planner.cloud.errors import CloudError
-from planner.core.slurm.controller import Report, SlurmJob
+from planner.cloud.slurm import restd_settings
+from planner.core.slurm.controller import ListedNode, ListedPartition, Report, SlurmJob
 from planner.core.slurm.names import hosts_in
 
 LARGEST_ANSWER_BYTES = 64 * 1024 * 1024
@@ -55,12 +56,10 @@ class Restd:
 
     def report(self) -> Report:
         with _understood():
-            partitions = {
-                each["name"]: frozenset(hosts_in(_host_list(each.get("nodes"))))
-                for each in self._get("partitions")["partitions"]
-            }
-            nodes = self._get("nodes").get("nodes", ())
-            return Report(partitions, {n["name"]: n.get("gres") or "" for n in nodes})
+            return Report(
+                {each["name"]: _partition(each) for each in self._get("partitions")["partitions"]},
+                {each["name"]: _node(each) for each in self._get("nodes").get("nodes", ())},
+            )
 
     def jobs(self) -> list[SlurmJob]:
         with _understood():
@@ -159,6 +158,17 @@ def _understood() -> Iterator[None]:
         raise CloudError(
             "The planner could not read slurmrestd's answer.", retryable=True
         ) from None
+
+
+def _partition(listed: dict[str, Any]) -> ListedPartition:
+    nodes = frozenset(hosts_in(_host_list(listed.get("nodes"))))
+    return ListedPartition(nodes, restd_settings.of_partition(listed))
+
+
+def _node(listed: dict[str, Any]) -> ListedNode:
+    states = [*_as_list(listed.get("state")), *listed.get("state_flags", ())]
+    gres, settings = listed.get("gres") or "", restd_settings.of_node(listed)
+    return ListedNode(gres, settings, is_powering_up="POWERING_UP" in states)
 
 
 def _number(value: Any) -> int:

@@ -1,6 +1,6 @@
 """What differs between two partition specs, what that does to jobs, and the steps for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from planner.core.partition import NodeGroup, PartitionSpec
@@ -86,10 +86,36 @@ def disruption(before: PartitionSpec | None, after: PartitionSpec | None) -> str
         return ""
     change = _Change.between(before, after)
     if not change.losses:
-        return f"{_RESTARTS}; running jobs carry on"
+        return f"{_RESTARTS}; running jobs carry on{_topology(before, after)}"
     times = "up to three times" if change.new else "twice"
     queue = "" if after else ", and drops its queued jobs"
-    return f"removes {all_of(change.losses)} once their jobs end{queue}; {_RESTARTS} {times}"
+    removes = f"removes {all_of(change.losses)} once their jobs end{queue}"
+    return f"{removes}; {_RESTARTS} {times}{_topology(before, after)}"
+
+
+def _topology(before: PartitionSpec | None, after: PartitionSpec | None) -> str:
+    """slurm-gcp makes block the default while any partition is all of 1x72 blocks."""
+    was, will_be = (bool(spec and _are_blocks(spec.node_groups)) for spec in (before, after))
+    change = _Change.between(before, after)
+    old = before.node_groups if before else ()
+    closed = [each for each in old if each in change.retired or each.name in change.cut]
+    staying = [each for each in (*old, *change.new) if each not in change.retired]
+    if was != will_be:
+        how = "from tree to block" if will_be else "from block back to tree"
+    elif not was and closed and (_are_blocks(closed) or _are_blocks(staying)):
+        how = "from tree to block while those nodes empty"
+    else:
+        return ""
+    return (
+        f"; on Slurm 25.05 or later, switches the cluster's default topology {how}, unless "
+        "another partition is all 1x72 too"
+    )
+
+
+def _are_blocks(groups: Sequence[NodeGroup]) -> bool:
+    return bool(groups) and all(
+        group.placement.topology == "1x72" and group.provisioning.reservation for group in groups
+    )
 
 
 def plan_steps(

@@ -26,6 +26,8 @@ from planner.core.slurm.objects import (
 from planner.core.values import Value
 
 B = TypeVar("B", bound=Value)
+Defaults = Mapping[str, Mapping[str, str]]
+"""What a cluster gives every line that starts with PartitionName, or with NodeName."""
 
 _EXPORT_ONLY = "The planner can import and export its partitions, but not change them."
 _NO_SETTINGS = (
@@ -39,6 +41,7 @@ _OLD_LAYOUT = (
 )
 _HYBRID = f"A hybrid cluster's controller does not reload from its bucket. {_EXPORT_ONLY}"
 _GRES_TYPES = re.compile(r"^[ \t]*GresTypes[ \t]*=[ \t]*([\w,]+)", re.I | re.M)
+_DEFAULTS = re.compile(r"^[ \t]*(Partition|Node)Name[ \t]*=[ \t]*DEFAULT\b([^#\n]*)", re.I | re.M)
 _INCLUDE = re.compile(r"^[ \t]*include[ \t]+\S*cloud\.conf", re.I | re.M)
 
 
@@ -105,6 +108,14 @@ class Config:
         is_overridden = includes and not self.settings.cloud_parameters.get("no_comma_params")
         lines = _GRES_TYPES.findall(text[includes[-1] :] if is_overridden else text)
         return tuple(lines[-1].lower().split(",")) if lines else ("gpu",) * bool(is_overridden)
+
+    @cached_property
+    def defaults(self) -> Defaults:
+        text = self.settings.slurm_conf_tpl.replace("\\\n", " ") if self.settings else ""
+        found: dict[str, dict[str, str]] = {}
+        for kind, pairs in _DEFAULTS.findall(_INCLUDE.split(text)[0]):
+            found.setdefault(f"{kind.title()}Name", {}).update(re.findall(r"(\w+)=(\S+)", pairs))
+        return found
 
     @cached_property
     def faults(self) -> tuple[str, ...]:

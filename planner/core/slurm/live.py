@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,7 +11,8 @@ from planner.core.observed import Stamp
 from planner.core.partition import NodeGroup, PartitionSpec
 from planner.core.slurm import reading
 from planner.core.slurm.config import Config
-from planner.core.slurm.controller import Report, Vm, confirmation
+from planner.core.slurm.confirmation import Confirmation, Verdict
+from planner.core.slurm.controller import Report, Vm
 from planner.core.slurm.names import holding_name, place_of
 from planner.core.slurm.objects import Nodeset, Partition
 from planner.core.values import Value
@@ -128,21 +128,26 @@ class Survey:
         )
 
     def _status(self, body: Partition, groups: Mapping[str, NodeGroup]) -> Status:
-        config, verdict = self.config, dict[str, Any](note=self.why_no_report)
+        config, verdict = self.config, Verdict(None, self.why_no_report)
         if self.report:
             gres = {name: group.gres for name, group in groups.items()}
-            found = confirmation(self.report, config.cluster, body, config.nodesets, gres)
-            verdict = {"is_confirmed": found[0], "note": found[1]}
+            verdict = Confirmation(
+                self.report, config.cluster, body, config.nodesets, gres, config.defaults
+            ).verdict()
         return Status(
             is_written=holding_name(body.partition_name) not in config.partitions,
             vms_up=sum(vm.is_up for name in groups for _, vm in self._vms[name]),
             vms_wanted=sum(group.static_nodes for group in groups.values()),
-            **verdict,
+            is_confirmed=verdict.is_confirmed,
+            note=verdict.note,
         )
 
     def vms_on(self, nodes: Mapping[str, range]) -> list[Vm]:
         """On the nodes with these indexes, by nodeset."""
         return [vm for name, at in nodes.items() for index, vm in self._vms[name] if index in at]
+
+    def indexes_with_vms(self, nodeset: str) -> list[int]:
+        return [index for index, _ in self._vms[nodeset]]
 
     @cached_property
     def _homes(self) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import json
 import re
 from base64 import b32encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 
 from planner.core.partition import NodeGroup
@@ -58,6 +58,11 @@ def place_of(cluster: str, node: str) -> tuple[str, int] | None:
     """A node's nodeset and index."""
     parts = re.fullmatch(rf"{re.escape(cluster)}-(.+)-([0-9]{{1,9}})", node)
     return (parts[1], int(parts[2])) if parts else None
+
+
+def is_among(cluster: str, node: str, indexes_by_nodeset: Mapping[str, range]) -> bool:
+    place = place_of(cluster, node)
+    return place is not None and place[1] in indexes_by_nodeset.get(place[0], ())
 
 
 def hosts_in(host_list: str) -> Iterator[str]:

@@ -5,11 +5,15 @@ one. So such nodes first leave the partition, where their jobs run on and no new
 wait in a holding partition, because only a partition's SuspendTime powers an idle node down.
 """
 
+from collections.abc import Mapping
+
 from planner.core.observed import Stamp
 from planner.core.slurm.config import Config, Write
-from planner.core.slurm.controller import Report, confirmation
+from planner.core.slurm.confirmation import Confirmation
+from planner.core.slurm.controller import Report
 from planner.core.slurm.names import LIVE_NODE_KEYS, holding_name, node_list
-from planner.core.slurm.objects import Body, Nodeset, Partition
+from planner.core.slurm.objects import Body, Nodeset, Partition, setting
+from planner.core.slurm.wanted import RESUME_TIMEOUT
 from planner.core.values import Value
 
 _SOON_OFF = {"SuspendTime": "60"}
@@ -63,6 +67,17 @@ def _nodes_kept(live: Nodeset, goal: Nodeset | None) -> int:
     return min(live.nodes, goal.nodes) if goal and machines(live) == machines(goal) else 0
 
 
+def resume_timeout(*states: Owned) -> int:
+    """The longest that any of them lets a job wait for its VM, in seconds."""
+    given = (setting(each.partition_conf, "ResumeTimeout") for s in states for each in s.partitions)
+    return max((int(text) for text in given if text.isdecimal()), default=RESUME_TIMEOUT)
+
+
+def _patient(live: Owned, goal: Owned) -> dict[str, str | None]:
+    """Slurm takes a job off a node whose VM is later than its partition allows."""
+    return {"ResumeTimeout": str(resume_timeout(live, goal))}
+
+
 def widened(live: Owned, goal: Owned) -> Owned:
     """With the goal's new nodesets beside those that there are."""
     new = {name: each for name, each in goal.nodesets.items() if name not in live.nodesets}
@@ -71,7 +86,11 @@ def widened(live: Owned, goal: Owned) -> Owned:
     listed = (*live.partition.partition_nodeset, *new)
     is_exclusive = live.partition.enable_job_exclusive and goal.partition.enable_job_exclusive
     partition = live.partition.model_copy(
-        update={"partition_nodeset": listed, "enable_job_exclusive": is_exclusive}
+        update={
+            "partition_nodeset": listed,
+            "partition_conf": live.partition.partition_conf | _patient(live, goal),
+            "enable_job_exclusive": is_exclusive,
+        }
     )
     return live.model_copy(update={"partition": partition, "nodesets": live.nodesets | new})
 
@@ -92,7 +111,7 @@ def closed(live: Owned, goal: Owned, cluster: str) -> Owned:
     }
     holding = Partition(
         partition_name=holding_name(live.name),
-        partition_conf={"State": "INACTIVE", **_SOON_OFF},
+        partition_conf={"State": "INACTIVE", **_SOON_OFF, **_patient(live, goal)},
         partition_nodeset=tuple(sorted(going)),
     )
     partition = _narrowed(live, goal, {name: n for name, n in kept.items() if n}, cluster)
@@ -115,6 +134,15 @@ def _narrowed(live: Owned, goal: Owned, kept: dict[str, int], cluster: str) -> P
     return live.partition.model_copy(update={"partition_conf": conf})
 
 
+def with_static(live: Owned, static: Mapping[str, int]) -> Owned:
+    """The same nodes, of which only the first so many are static, by nodeset."""
+    nodesets = {
+        name: each.sized(static=static.get(name, each.node_count_static), nodes=each.nodes)
+        for name, each in live.nodesets.items()
+    }
+    return live.model_copy(update={"nodesets": nodesets})
+
+
 def writes(live: Owned, target: Owned) -> list[Write]:
     """In an order that the controller can load after any one of them."""
     old, new = live.bodies, target.bodies
@@ -125,7 +153,7 @@ def writes(live: Owned, target: Owned) -> list[Write]:
 def why_not_loaded(report: Report, cluster: str, previous: Owned, written: Owned) -> str:
     """What slurmrestd still shows otherwise than it is written."""
     for partition in written.partitions:
-        is_confirmed, why = confirmation(report, cluster, partition, written.nodesets)
+        is_confirmed, why = Confirmation(report, cluster, partition, written.nodesets).verdict()
         if is_confirmed is False:
             return why
     gone = (each for each in previous.partitions if each.path not in written.bodies)

@@ -1,5 +1,8 @@
 """What every step on a partition shares: the checks before a change."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from planner.changes.judges import errors_now
 from planner.cloud.errors import CloudError
 from planner.cloud.operations import Operation
@@ -16,6 +19,15 @@ from planner.rollouts.partitions.target import Target
 
 class WaitingOnLogs(Waiting):
     seconds = 5  # a project may read its logs 60 times a minute
+
+
+@contextmanager
+def stuck_if_refused() -> Iterator[None]:
+    """For a call to slurmrestd. A token that has expired is no reason to turn back."""
+    try:
+        yield
+    except CloudError as error:
+        raise error if error.retryable else Stuck(error.cause, error.raw) from None
 
 
 class PartitionStep(Attempt):
@@ -61,11 +73,10 @@ class PartitionStep(Attempt):
         waits = f"Nothing is written to {name} until its controller is well."
         if cluster.restd and not config.faults:
             try:
-                return cluster.restd.started_at()
+                with stuck_if_refused():
+                    return cluster.restd.started_at()
             except ControllerDown as error:
                 raise Waiting(f"{waits} {error.cause}") from error
-            except CloudError as error:
-                raise error if error.retryable else Stuck(error.cause, error.raw) from None
         health, why = cluster.health(Survey(config, {}, cluster.vms(config)))
         if health == "down":
             raise WaitingOnLogs(f"{waits} {why}")

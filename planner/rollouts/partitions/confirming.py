@@ -32,13 +32,12 @@ class AwaitVms(Looks):
 
     def _why_missing(self, cluster: str, nodesets: list[str]) -> Exception:
         """Slurm keeps asking for a static node, and logs each refusal."""
-        since = min(step.started_at for step in self.target.steps() if step.started_at)
-        lines = []
+        line = None
         with suppress(CloudError):
-            lines = self.cluster.logs(cluster).failed_starts(nodesets, since)
-        if not lines:
+            line = self.cluster.logs(cluster).last_failed_start(nodesets, self.target.started_at)
+        if line is None:
             return WaitingOnLogs()
-        error = explain(lines[-1].text)
+        error = explain(line.text)
         is_lasting = isinstance(error, OutOfStock) or "QUOTA_EXCEEDED" in error.raw
         return error if is_lasting else WaitingOnLogs(f"Slurm could not start a VM. {error.raw}")
 
@@ -59,3 +58,5 @@ class Confirm(Looks):
         if not (live.status.is_confirmed if live else survey.report):
             why = live.status.note if live else survey.why_no_report
             self.step.title = f"Not confirmed. {why}"[:300]
+        elif live and live.status.note:
+            self.step.title = f"Confirmed. {live.status.note}"[:300]

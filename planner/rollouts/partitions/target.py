@@ -1,6 +1,7 @@
 """The partition that a lane changes: looking at it, and what the lane remembers of it."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from functools import cached_property
 
 from django.utils import timezone
@@ -62,6 +63,15 @@ class Target(LaneTarget):
         """Old nodes are gone, and their template may be."""
         return bool(self.lane.notes.get("is_committed"))
 
+    @property
+    def is_keeping(self) -> bool:
+        """The way back leads to the change itself, with only the static nodes that came."""
+        return bool(self.lane.notes.get("is_keeping"))
+
+    @property
+    def started_at(self) -> datetime:
+        return min(step.started_at for step in self.steps() if step.started_at)
+
     def steps(self, *kinds: StepKind) -> list[Step]:
         """Of the present try."""
         found = (step for step in self.lane.steps.all() if not step.is_superseded)
@@ -85,7 +95,7 @@ class Target(LaneTarget):
         """Read the partition, if it is ours, and record what was seen."""
         read_at, (config, owned) = timezone.now(), self.read()
         survey = self.cluster.survey(config, owned.nodesets.values())
-        is_undoing = self.lane.is_returning and not self.is_committed
+        is_undoing = self.lane.is_returning and not (self.is_committed or self.is_keeping)
         kept = self.pool.partition if self.pool.is_managed else None
         wanted = kept if is_undoing else self.after or kept
         live = survey.partition(owned.name, wanted) if owned.partition else None

@@ -34,6 +34,7 @@ class NewJob(Named):
     user: str = Field("researcher", max_length=200)
     node: str = ""
     seconds: float | None = Field(default=None, ge=0, lt=2**31)
+    may_wait: bool = False
 
 
 class Upset(InCluster):
@@ -53,10 +54,12 @@ def run_job(call: Call) -> Json:
     require(nodes, f"Partition {new.partition} has no node that can take the job.")
     node = min(reversed(nodes), key=Counter(job.node for job in controller.jobs).__getitem__)
     vm = vms_of(cloud, controller).get(node)
-    require(vm.target if vm else resume(cloud, controller, node), f"{node} could not start.")
+    has_vm = vm.target if vm else resume(cloud, controller, node)
+    require(has_vm or new.may_wait, f"{node} could not start.")
     controller.jobs_submitted += 1
     ends = None if new.seconds is None else cloud.now + new.seconds
     job = Job(controller.jobs_submitted, new.name, new.user, new.partition, node, cloud.now, ends)
+    job.awaits_vm = not has_vm
     controller.jobs.append(job)
     settle(cloud, controller)
     return asdict(job)

@@ -11,6 +11,9 @@ from planner.sandbox.records import Instance
 from planner.sandbox.slurm.loading import Fatal, Loaded, Unloadable, load
 from planner.sandbox.store import Table
 
+_RESTARTING = "INFO: Restarting slurmctld to make changes take effect."
+_NO_TIMEOUT = 65_535
+
 
 @dataclass
 class Job:
@@ -21,6 +24,7 @@ class Job:
     node: str
     started: float
     ends: float | None
+    awaits_vm: bool = False
 
 
 @dataclass
@@ -40,6 +44,7 @@ class Controller:
     killed: list[Job] = field(default_factory=list)
     jobs_submitted: int = 0
     idle_since: dict[str, float] = field(default_factory=dict)
+    powered_up: set[str] = field(default_factory=set)
     complained_at: float = 0
     next_round: float = 0
 
@@ -112,9 +117,6 @@ def _reconfigure(cloud: Cloud, controller: Controller) -> None:
     controller.log(cloud, "slurmctld", "Running as primary controller")
 
 
-_RESTARTING = "INFO: Restarting slurmctld to make changes take effect."
-
-
 def _end_finished_jobs(cloud: Cloud, controller: Controller) -> None:
     controller.jobs = [job for job in controller.jobs if job.ends is None or job.ends > cloud.now]
 
@@ -127,10 +129,11 @@ def vms_of(cloud: Cloud, controller: Controller) -> dict[str, Instance]:
 
 def settle(cloud: Cloud, controller: Controller) -> None:
     """One round of power saving. It saves the controller, and books another if one is needed."""
-    vms = vms_of(cloud, controller)
     _end_finished_jobs(cloud, controller)
+    _serve_waiting_jobs(cloud, controller)
+    vms = vms_of(cloud, controller)
     running = {name for name, vm in vms.items() if vm.target}
-    controller.kill([job for job in controller.jobs if job.node not in running])
+    controller.kill([j for j in controller.jobs if j.node not in running and not j.awaits_vm])
     # As upstream, one VM of a nodeset that is gone stops this for the whole cluster.
     is_lost = any(
         vm.labels["slurm_nodeset"] not in controller.loaded.nodesets for vm in vms.values()
@@ -143,10 +146,30 @@ def settle(cloud: Cloud, controller: Controller) -> None:
             is_restless |= host not in running and (
                 host in vms or not resume(cloud, controller, host)
             )
+    _log_power_changes(cloud, controller)
     if is_restless and controller.next_round <= cloud.now:
         controller.next_round = max(cloud.operation_span().end, cloud.now + 1)
         cloud.schedule(controller.next_round, power_saving, controller.name)
     controllers(cloud)[controller.name] = controller
+
+
+def _serve_waiting_jobs(cloud: Cloud, controller: Controller) -> None:
+    """Each gets its VM if there is room, or is given up at its node's ResumeTimeout."""
+    for job in [job for job in controller.jobs if job.awaits_vm]:
+        queues = (each for each in controller.loaded.partitions.values() if job.node in each.nodes)
+        timeout = max((int(each.conf.get("resumetimeout", 300)) for each in queues), default=300)
+        if timeout < _NO_TIMEOUT and cloud.now > job.started + timeout:
+            controller.kill([job])
+        elif job.node in vms_of(cloud, controller) or resume(cloud, controller, job.node):
+            job.awaits_vm = False
+
+
+def _log_power_changes(cloud: Cloud, controller: Controller) -> None:
+    now_up = {*vms_of(cloud, controller), *(job.node for job in controller.jobs)}
+    were_up, controller.powered_up = controller.powered_up, now_up
+    for verb, hosts in (("resume", now_up - were_up), ("suspend", were_up - now_up)):
+        if hosts:
+            controller.log(cloud, f"slurm_{verb}", f"INFO: {verb} {','.join(sorted(hosts))}")
 
 
 @task

@@ -42,6 +42,8 @@ class Queue:
     nodes: list[str]
     state: str
     suspends: bool
+    conf: dict[str, str] = field(default_factory=dict)
+    """By keys in lower case."""
 
 
 @dataclass
@@ -87,7 +89,7 @@ def _load(cloud: Cloud, objects: dict[str, Blob]) -> Loaded:
         if not set(nodes) <= loaded.nodes.keys():
             raise Fatal(f"Invalid node names in partition {name}")
         suspends = conf.get("suspendtime") not in ("INFINITE", "-1")
-        loaded.partitions[name] = Queue(nodes, conf.get("state", "UP").upper(), suspends)
+        loaded.partitions[name] = Queue(nodes, conf.get("state", "UP").upper(), suspends, conf)
     return loaded
 
 

@@ -1,5 +1,8 @@
 """slurmrestd's v0.0.41, as far as it takes to watch a controller."""
 
+import re
+from math import ceil
+
 from planner.sandbox.errors import ApiError
 from planner.sandbox.routing import Api, Call
 from planner.sandbox.slurm.controller import Controller, controllers, settle
@@ -29,6 +32,7 @@ def list_partitions(call: Call, cluster: str) -> Json:
                 "name": name,
                 "nodes": {"configured": ",".join(queue.nodes), "total": len(queue.nodes)},
                 "partition": {"state": [queue.state]},
+                **(_settings(queue.conf) if queue.conf else {}),
             }
             for name, queue in _answering(call, cluster).loaded.partitions.items()
         ]
@@ -37,8 +41,21 @@ def list_partitions(call: Call, cluster: str) -> Json:
 
 @api.route("GET", "/nodes")
 def list_nodes(call: Call, cluster: str) -> Json:
-    nodes = _answering(call, cluster).loaded.nodes
-    return {"nodes": [{"name": name, "gres": node.gres} for name, node in nodes.items()]}
+    controller, listed = _answering(call, cluster), []
+    awaited = {job.node for job in controller.jobs if job.awaits_vm}
+    for name, node in controller.loaded.nodes.items():
+        conf = controller.loaded.nodesets[node.nodeset]["node_conf"]
+        features = conf.get("Features") or conf.get("Feature")
+        listed.append(
+            {
+                "name": name,
+                "state": ["CLOUD", *["POWERING_UP"] * (name in awaited)],
+                "gres": node.gres,
+                "features": features.split(",") if features else [],
+                "weight": int(conf.get("Weight") or 1),
+            }
+        )
+    return {"nodes": listed}
 
 
 @api.route("GET", "/jobs")
@@ -53,12 +70,40 @@ def list_jobs(call: Call, cluster: str) -> Json:
                 "user_name": job.user,
                 "partition": job.partition,
                 "nodes": job.node,
-                "job_state": ["RUNNING"],
+                "job_state": ["CONFIGURING" if job.awaits_vm else "RUNNING"],
                 "start_time": _number(int(job.started)),
             }
             for job in controller.jobs
         ]
     }
+
+
+def _settings(conf: dict[str, str]) -> Json:
+    """The commoner ones."""
+
+    def limit(key: str, default: str = "") -> Json:
+        text = conf.get(key, default).upper()
+        if not text[:1].isdigit():
+            return {"set": False, "infinite": bool(text), "number": 0}
+        if key in ("maxtime", "defaulttime"):
+            return _number(_minutes(text))
+        return _number(int(text.removesuffix("K")) * (1024 if text.endswith("K") else 1))
+
+    allowed = conf.get("allowaccounts", "").lower()
+    return {
+        "accounts": {"allowed": "" if allowed == "all" else allowed},
+        "maximums": {"time": limit("maxtime", "INFINITE"), "nodes": limit("maxnodes", "INFINITE")},
+        "defaults": {"time": limit("defaulttime")},
+        "timeouts": {"resume": limit("resumetimeout"), "suspend": limit("suspendtimeout")},
+        "suspend_time": limit("suspendtime"),
+    }
+
+
+def _minutes(time: str) -> int:
+    days, _, clock = time.rpartition("-")
+    parts = [int(each) for each in re.findall(r"\d+", clock)]
+    hours, minutes, seconds = (*(parts if days or parts[2:] else [0, *parts]), 0, 0)[:3]
+    return (int(days or 0) * 24 + hours) * 60 + minutes + ceil(seconds / 60)
 
 
 def _number(value: int) -> Json:
