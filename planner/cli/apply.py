@@ -9,9 +9,9 @@ from time import monotonic
 
 import typer
 
-from planner.cli.check import Exit, complain, report_on
+from planner.cli.check import complain, report_on
 from planner.cli.client import Client, Json
-from planner.cli.errors import CannotRun
+from planner.cli.errors import CannotRun, Exit
 from planner.cli.following import follow, say
 from planner.core.batches import batches
 from planner.core.cost import Monthly
@@ -192,6 +192,7 @@ def _outlook(change: Change, under_way: list[Json]) -> Outlook:
         change.planned["disruption"] or "",
         Monthly(*(None if usd is None else Decimal(str(usd)) for usd in ends)),
         next(rivals, None),
+        outlook.machines_of(stored(change.planned["spec"])),
     )
 
 

@@ -3,30 +3,21 @@
 import gc
 import json
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
-from enum import IntEnum
+from datetime import UTC, date, datetime
 
 import typer
 
-from planner.cli.files import gather
+from planner.cli.errors import Exit
+from planner.cli.files import Gathered, gather
 from planner.core.findings import Severity
 from planner.core.wording import count
 from planner.formats.output import text
-from planner.formats.reading import Located
+from planner.formats.reading import Located, Supplied
 from planner.formats.report import Report, check, in_order
 from planner.formats.targets import Target
-from planner.formats.unknowns import typed_value
+from planner.formats.unknowns import spelled_out, typed_value
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "cyan"}
-
-
-class Exit(IntEnum):
-    OK = 0
-    REFUSED = 1
-    UNREADABLE = 2
-    WAITING = 3
-    REJECTED = 4
-    FAILED = 5
 
 
 def run_check(paths: Sequence[str], variables: Sequence[str], *, style: str, in_full: bool) -> Exit:
@@ -75,12 +66,10 @@ def run_convert(paths: Sequence[str], variables: Sequence[str], target: Target) 
 def report_on(paths: Sequence[str], variables: Sequence[str]) -> Report:
     supplied = dict(map(_variable, variables))
     gathered = gather(paths)
-    for name in supplied:
-        if not any(name.rpartition(".")[2] in each.text for each in gathered.documents):
-            raise typer.BadParameter(f"No file mentions {name}.", param_hint="--var")
+    _refuse_strangers(supplied, gathered)
     gc.disable()  # reading makes few cycles, and its budgets bound them
     try:
-        report = check(gathered.documents, supplied, datetime.now(UTC).date(), gathered.findings)
+        report = check(gathered.documents, supplied, _today(), gathered.findings)
         gc.freeze()  # or Python would search all of it for garbage on its way out
     finally:
         gc.enable()
@@ -89,6 +78,24 @@ def report_on(paths: Sequence[str], variables: Sequence[str]) -> Report:
 
 def complain(report: Report, findings: Iterable[Located]) -> None:
     typer.echo(text.render(report, in_order(findings), _paint, in_full=False), err=True, nl=False)
+
+
+def _refuse_strangers(supplied: Supplied, gathered: Gathered) -> None:
+    """A slip in a name. A pool's zones, say, can be needed without any file naming them."""
+    texts = [each.text for each in gathered.documents]
+    strangers = [name for name in supplied if all(name.rpartition(".")[2] not in t for t in texts)]
+    if not strangers:
+        return
+    rest = {name: value for name, value in supplied.items() if name not in strangers}
+    report = check(gathered.documents, rest, _today(), gathered.findings)
+    needed = {need for found in (*report.missed, *report.unknowns) for need in found.needs}
+    for name in strangers:
+        if not report.unreadable and needed.isdisjoint(spelled_out({name: None})):
+            raise typer.BadParameter(f"No file mentions {name}.", param_hint="--var")
+
+
+def _today() -> date:
+    return datetime.now(UTC).date()
 
 
 def _variable(option: str) -> tuple[str, object]:

@@ -16,7 +16,7 @@ _TIMEOUT_SECONDS = (10, 120)
 
 
 class Unreachable(CannotRun):
-    pass
+    """For now: the server is down, failing or too busy."""
 
 
 class Client:
@@ -71,16 +71,18 @@ class Client:
 
     def _body_of(self, response: requests.Response) -> Json:
         status, media_type = response.status_code, response.headers.get("Content-Type", "")
+        is_broken = status >= HTTPStatus.INTERNAL_SERVER_ERROR
         if media_type.startswith("application/problem+json"):
             if status == HTTPStatus.UNAUTHORIZED:
                 raise CannotRun(
                     f"{self.url} does not accept PLANNER_TOKEN: it is wrong, expired or revoked."
                 )
-            raise CannotRun(response.json()["detail"])
+            may_pass = status == HTTPStatus.TOO_MANY_REQUESTS or is_broken
+            raise (Unreachable if may_pass else CannotRun)(response.json()["detail"])
         if media_type.startswith("application/json") and status < HTTPStatus.MULTIPLE_CHOICES:
             body: Json = response.json()
             return body
-        if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        if is_broken:
             raise Unreachable(f"{self.url} is not working: it answered with status {status}.")
         moved = f", for {response.headers['Location']}" if response.is_redirect else ""
         raise CannotRun(

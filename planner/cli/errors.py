@@ -1,7 +1,19 @@
+"""How a command ends."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import IntEnum
 
 import typer
+
+
+class Exit(IntEnum):
+    OK = 0
+    REFUSED = 1
+    UNREADABLE = 2
+    WAITING = 3
+    REJECTED = 4
+    FAILED = 5
 
 
 class CannotRun(Exception):

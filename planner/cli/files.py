@@ -72,11 +72,7 @@ class Gathered:
 
     def _content(self, name: str) -> bytes:
         room = MAX_BYTES - self._bytes_read
-        try:
-            with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-                content = file.read(room + 1)
-        except OSError as failure:
-            raise Unreadable(f"{failure.strerror}.", Place(name)) from None
+        content = read_bytes(name, room + 1)
         if len(content) > room:
             message = f"This is too large: one run reads at most {MAX_BYTES // 1_000_000} MB."
             raise Unreadable(message, Place(name))
@@ -95,6 +91,15 @@ def gather(paths: Sequence[str]) -> Gathered:
     for path in files.values():
         gathered.add(path.as_posix(), is_incidental=False)
     return gathered
+
+
+def read_bytes(name: str, most: int) -> bytes:
+    """Of a file, or of standard input for `-`."""
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            return file.read(most)
+    except OSError as failure:
+        raise Unreadable(f"{failure.strerror}.", Place(name)) from None
 
 
 def _is_the_users_own(name: str) -> bool:

@@ -6,8 +6,8 @@ from time import monotonic, sleep
 
 import typer
 
-from planner.cli.check import Exit
 from planner.cli.client import Client, Json, Unreachable
+from planner.cli.errors import Exit
 from planner.formats.output.text import printable
 
 _POLL_SECONDS = 1

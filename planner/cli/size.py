@@ -2,26 +2,26 @@
 
 import gc
 import os
-import re
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 
 import typer
 
+from planner.cli.errors import Exit
+from planner.cli.files import read_bytes
 from planner.core.catalog import region_of
+from planner.core.rules.syntax import COMPUTE_NAME
 from planner.core.sizing.answer import Plan
 from planner.core.sizing.nodes import nodes_on_sale
 from planner.core.sizing.question import Question
 from planner.core.spec import SharingMode
 from planner.core.wording import count, nearest, one_of
 from planner.data import builtin_catalog
-from planner.formats.reading import Place, Unreadable
+from planner.formats.output.summary import where
+from planner.formats.output.text import printable
+from planner.formats.reading import Unreadable
 from planner.formats.workloads import MOST_BYTES, Listing, read_workloads
-
-_SOME_UNPLACED, _UNREADABLE = 1, 2
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,20 @@ class Order:
     what_ifs: bool
 
 
-def run_size(path: str, order: Order, *, style: str, snippets: bool) -> int:
+def run_size(path: str, order: Order, *, style: str, snippets: bool) -> Exit:
     # Its products are small: more threads would only spin. NumPy reads this as it is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from planner.core.sizing.planning import size
 
     catalog, today = builtin_catalog(), datetime.now(UTC).date()
     modes, region = _modes(order.sharing), _region(order.region)
-    if not re.fullmatch("[a-z]([a-z0-9-]{0,61}[a-z0-9])?", order.team):
+    if not COMPUTE_NAME.fullmatch(order.team):
         raise typer.BadParameter("Use small letters, digits and hyphens.", param_hint="--team")
     try:
         listing = _read(path)
     except Unreadable as failure:
-        line = f":{failure.place.line}" if failure.place.line else ""
-        typer.echo(f"{failure.place.file}{line}: {failure.message}", err=True)
-        return _UNREADABLE
+        typer.echo(printable(f"{where(failure.place)}: {failure.message}"), err=True)
+        return Exit.UNREADABLE
     for note in listing.notes:
         typer.echo(f"Note: {note}", err=True)
     nodes = nodes_on_sale(catalog, region, today)
@@ -70,15 +69,11 @@ def run_size(path: str, order: Order, *, style: str, snippets: bool) -> int:
         nearest_fit = f" Nearest fit: {each.nearest_fit}" if each.nearest_fit else ""
         subject = f"{each.workload} ({count(each.replicas, 'replica')})"
         typer.echo(f"Not placed: {subject}. {each.reason}{nearest_fit}", err=True)
-    return _SOME_UNPLACED if plan.unplaced else 0
+    return Exit.REFUSED if plan.unplaced else Exit.OK
 
 
 def _read(path: str) -> Listing:
-    try:
-        with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-    except OSError as failure:
-        raise Unreadable(f"{failure.strerror}.", Place(path)) from None
+    content = read_bytes(path, MOST_BYTES + 1)
     return read_workloads("stdin" if path == "-" else path, content, builtin_catalog().gpus)
 
 

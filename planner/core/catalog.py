@@ -95,6 +95,10 @@ class Machine:
     def has_fractional_gpu(self) -> bool:
         return 0 < self.gpu_count < 1
 
+    @property
+    def is_shared_core(self) -> bool:
+        return self.name in ("e2-micro", "e2-small", "e2-medium")
+
 
 @dataclass(frozen=True)
 class Availability:

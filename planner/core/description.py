@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 
+from planner.core.pool_settings import SCOPE_PREFIX
 from planner.core.spec import NodePoolSpec, Provisioning, Sharing
 
 SETTING_LABELS = {
@@ -50,7 +51,6 @@ ALWAYS_LISTED = frozenset(
     {"machine_type", "gpu", "zones", "min_nodes", "max_nodes", "provisioning", "sharing"}
     | {"driver", "disk", "shared_between_teams", "service_account"}
 )
-_SCOPE_PREFIX = "https://www.googleapis.com/auth/"
 _DEFAULTS = {name: field.default for name, field in NodePoolSpec.model_fields.items()}
 
 
@@ -61,7 +61,7 @@ def describe(spec: NodePoolSpec) -> dict[str, str]:
         "provisioning": _provisioning(spec.provisioning),
         "sharing": _sharing(spec.sharing),
         "extra_networks": ", ".join(map(str, spec.extra_networks)),  # their order matters
-        "scopes": _text(tuple(each.removeprefix(_SCOPE_PREFIX) for each in spec.scopes or ())),
+        "scopes": _text(tuple(each.removeprefix(SCOPE_PREFIX) for each in spec.scopes or ())),
         "service_account": spec.service_account or "Compute's default",
     }
     implied = {

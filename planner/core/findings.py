@@ -45,6 +45,8 @@ class Code:
 
     def __call__(self, path: str, message: str, fix: str = "", /, **patch: Any) -> Finding:
         """A finding of this kind. Give a fix where it can be more exact than the general one."""
+        # They quote files, where an escape can give half a character that nothing could print.
+        message, fix = (text.encode(errors="replace").decode() for text in (message, fix))
         return Finding(self.name, self.severity, path, message, fix or self.fix, patch)
 
 

@@ -59,7 +59,8 @@ class OfferQuery:
 
 def find_offers(catalog: Catalog, query: OfferQuery, today: date) -> list[Offer]:
     """Cheapest GPU-hour first, and unknown prices last."""
-    return [offer for offer in _all_offers(catalog, today) if query.accepts(offer)]
+    offers = _offers_by_gpu(catalog, today).get(query.gpu, ())
+    return [offer for offer in offers if query.accepts(offer)]
 
 
 def cheapest_by_zone(offers: Iterable[Offer]) -> dict[str, dict[str, Offer]]:
@@ -72,6 +73,14 @@ def cheapest_by_zone(offers: Iterable[Offer]) -> dict[str, dict[str, Offer]]:
 
 
 @lru_cache(maxsize=4)
+def _offers_by_gpu(catalog: Catalog, today: date) -> dict[str, list[Offer]]:
+    """Under the empty name are those of every GPU."""
+    by_gpu = {"": _all_offers(catalog, today)}
+    for offer in by_gpu[""]:
+        by_gpu.setdefault(offer.gpu.name, []).append(offer)
+    return by_gpu
+
+
 def _all_offers(catalog: Catalog, today: date) -> list[Offer]:
     offers = (
         offer

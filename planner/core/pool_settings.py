@@ -7,6 +7,10 @@ from pydantic import Field
 
 from planner.core.values import Count, Name, Value
 
+DEFAULT_IMAGE = "COS_CONTAINERD"
+SCOPE_PREFIX = "https://www.googleapis.com/auth/"
+CLOUD_PLATFORM_SCOPE = f"{SCOPE_PREFIX}cloud-platform"
+
 Minutes = Annotated[int, Field(strict=True, ge=1, le=7 * 24 * 60)]
 
 

@@ -7,6 +7,7 @@ import yaml
 from planner.core import marks
 from planner.core.design import Design
 from planner.core.hami import CorePolicy, HamiCluster, HamiPool
+from planner.core.kubernetes import GKE_POOL_KEY, GPU_RESOURCE
 from planner.core.spec import NodePoolSpec, Sharing, SharingMode
 
 
@@ -61,14 +62,14 @@ def pod_snippet(
     tolerations = [taint.as_json() for taint in dict.fromkeys(taints)]
     if spec.provisioning.starts_from_zero:
         tolerations.append({"key": "cloud.google.com/gke-queued", "operator": "Exists"})
-    selector = marks.POOL_KEY if has_pool_label else "cloud.google.com/gke-nodepool"
+    selector = marks.POOL_KEY if has_pool_label else GKE_POOL_KEY
     pod: dict[str, object] = {"nodeSelector": {selector: spec.name}, "tolerations": tolerations}
     if spec.sharing.mode is SharingMode.MPS:
         pod["hostIPC"] = True  # clients reach the MPS daemon through the host's IPC namespace
     if spec.gpu and spec.sharing.mode is SharingMode.HAMI:
         pod["containers"] = [_hami_container(spec.sharing, hami or HamiCluster())]
     elif spec.gpu:
-        pod["containers"] = [{"name": "main", "resources": {"limits": {"nvidia.com/gpu": 1}}}]
+        pod["containers"] = [{"name": "main", "resources": {"limits": {GPU_RESOURCE: 1}}}]
     return yaml.safe_dump(pod, sort_keys=False)
 
 

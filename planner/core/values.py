@@ -1,6 +1,5 @@
 """What every spec is made of, and how one is read from untrusted data."""
 
-from itertools import islice
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
@@ -8,7 +7,7 @@ from pydantic_core import ErrorDetails
 
 from planner.core.findings import Code, Finding, Severity
 from planner.core.refusals import Invalid
-from planner.core.wording import nearest
+from planner.core.wording import use_nearest
 
 MAX_NODES = 15_000
 _MOST_FINDINGS = 50
@@ -53,18 +52,25 @@ def parse(shape: type[V], data: object) -> V:
     try:
         return shape.model_validate(data)
     except ValidationError as failure:
-        # A default that depends on a wrong field is no fault of its own.
-        faults = (each for each in failure.errors() if each["type"] != "default_factory_not_called")
-        findings = [_finding(shape, fault) for fault in islice(faults, _MOST_FINDINGS)]
+        findings = [_finding(shape, fault) for fault in faults_in(failure)[:_MOST_FINDINGS]]
         raise Invalid(findings[0].message, findings=findings) from None
+
+
+def faults_in(failure: ValidationError) -> list[ErrorDetails]:
+    """A default that depends on a wrong field is no fault of its own."""
+    return [each for each in failure.errors() if each["type"] != "default_factory_not_called"]
+
+
+def reason_of(fault: ErrorDetails) -> str:
+    return fault["msg"].removeprefix("Value error, ")
 
 
 def _finding(shape: type[Value], fault: ErrorDetails) -> Finding:
     path = ".".join(map(str, fault["loc"]))
-    message, fix = fault["msg"].removeprefix("Value error, "), ""
+    message, fix = reason_of(fault), ""
     if fault["type"] == "extra_forbidden":
-        meant = None if "." in path else nearest(path, shape.model_fields)
-        message, fix = "There is no such setting", f"Use {meant}." if meant else "Remove it."
+        known = () if "." in path else shape.model_fields
+        message, fix = "There is no such setting", use_nearest(path, known) or "Remove it."
     elif fault["type"] in _SHAPES:
         message = f"This must be {_SHAPES[fault['type']]}"
     return INVALID(path, f"{path or 'spec'}: {message}.", fix)

@@ -27,8 +27,15 @@ def all_of(options: Iterable[object]) -> str:
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that this one is probably a slip for."""
-    return next(iter(get_close_matches(word.lower(), sorted(known), n=1, cutoff=0.7)), None)
+    """The known word that this one is probably a slip for, whatever the case of either."""
+    spellings = {each.lower(): each for each in sorted(known)}
+    matches = get_close_matches(word.lower(), spellings, n=1, cutoff=0.7)
+    return spellings[matches[0]] if matches else None
+
+
+def use_nearest(word: str, known: Iterable[str]) -> str:
+    """The fix for a slip. Empty if no known word is near."""
+    return f"Use {meant}." if (meant := nearest(word, known)) else ""
 
 
 def _join(options: Iterable[object], conjunction: str) -> str:

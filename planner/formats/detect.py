@@ -1,5 +1,6 @@
 """Which reader each document needs. Readers are imported on demand, since start-up matters."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -55,11 +56,13 @@ _SIGN_OF_OURS = re.compile(
 
 
 def decode(name: str, content: bytes, *, is_incidental: bool = False) -> Document:
+    """UTF-16 is what `terraform show -json > plan.json` writes in Windows PowerShell."""
     try:
-        return document(name, content.decode(), is_incidental=is_incidental)
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as fault:
         place = Place(name, content.count(b"\n", 0, fault.start) + 1)
         raise Unreadable("This is not UTF-8 text. Save the file as UTF-8.", place) from None
+    return document(name, text, is_incidental=is_incidental)
 
 
 def document(name: str, text: str, *, is_incidental: bool = False) -> Document:

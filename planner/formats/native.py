@@ -15,6 +15,12 @@ from planner.core.spec import NodePoolSpec
 from planner.core.values import INVALID, parse
 from planner.core.wording import nearest, one_of
 from planner.formats import yaml_tree
+from planner.formats.paths import (
+    LEFT_OUT,
+    put_at,
+    replaced_at,
+    value_at,
+)
 from planner.formats.reading import (
     Entry,
     Located,
@@ -26,7 +32,7 @@ from planner.formats.reading import (
     Written,
     refuse_too_many,
 )
-from planner.formats.unknowns import LEFT_OUT, is_node_count, put_at, replaced_at, value_at
+from planner.formats.unknowns import is_node_count
 from planner.formats.yaml_tree import Key, Tree
 
 _KINDS: dict[str, type[Spec]] = {

@@ -9,9 +9,13 @@ from planner.core.hami import HamiCluster
 from planner.core.partition import PartitionSpec
 from planner.core.site import Site
 from planner.core.spec import NodePoolSpec
+from planner.formats.paths import (
+    is_within,
+)
 from planner.formats.targets import Target
 
 MOST_ENTRIES = 5_000
+NOUNS = {"node_pool": "node pool", "partition": "partition", "hami": "HAMi installation"}
 # As the provider, the kubernetes-engine module and the Toolkit's modules name them.
 _SAFEGUARDS = {
     *("boot_disk_kms_key", "disk_encryption_key", "local_ssd_encryption_mode"),
@@ -143,10 +147,6 @@ class Written:
     text: str
     losses: list[Located] = field(default_factory=list)
     """What the format cannot say. With none, reading the text gives the same specs."""
-
-
-def is_within(path: str, whole: str) -> bool:
-    return path == whole or path.startswith(f"{whole}.")
 
 
 def refuse_too_many(reading: Reading, place: Place) -> None:

@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from planner.core.description import SETTING_LABELS
-from planner.core.findings import Finding, errors_in
+from planner.core.findings import Finding, Severity, errors_in
 from planner.core.fit import SURGE_IN_PLACE
 from planner.core.kinds import NODE_POOLS, PARTITIONS, Spec
-from planner.core.partition import CLOUD_PLATFORM_SCOPE, PartitionSpec
+from planner.core.partition import PartitionSpec
 from planner.core.plan import CLEARED, NOTHING_CHANGES, Action, changed_settings
 from planner.core.pool_settings import (
+    CLOUD_PLATFORM_SCOPE,
+    DEFAULT_IMAGE,
+    SCOPE_PREFIX,
     LocationPolicy,
     Placement,
     Shielding,
@@ -38,7 +41,7 @@ _GKE_MAY_HAVE_CHOSEN = (
     *("disk", "local_ssds", "local_ssd_mode", "image_type", "image_streaming", "scopes"),
     *("upgrade", "auto_upgrade", "auto_repair", "location_policy", "workload_metadata"),
 )
-_GKES_OWN_SCOPE = "https://www.googleapis.com/auth/trace.append"
+_GKES_OWN_SCOPE = f"{SCOPE_PREFIX}trace.append"
 _LONGEST_ADDITION = 3000
 
 
@@ -89,7 +92,7 @@ def reason_for(reason: str, pools: Iterable[Checked]) -> str:
     lost: dict[str, list[str]] = {}
     for pool in pools:
         for found in losses_of(pool.given):
-            if found.finding.severity != "note":
+            if found.finding.severity is not Severity.NOTE:
                 lost.setdefault(found.finding.message, []).append(pool.name)
     lines = [
         f"{names[0]}{f' and {len(names) - 1} more' if names[1:] else ''}: {message}"
@@ -173,7 +176,7 @@ def _once_left_out(name: str, filled: NodePoolSpec, existing: Existing) -> objec
         "gvnic": (False,),
         "image_streaming": (False,),
         "threads_per_core": (2,),
-        "image_type": ("COS_CONTAINERD",),
+        "image_type": (DEFAULT_IMAGE,),
         "workload_metadata": (WorkloadMetadata.GKE,),
         "auto_repair": (not filled.provisioning.starts_from_zero,),
         "location_policy": (_usual_location_policy(filled),),
@@ -187,8 +190,8 @@ def _once_left_out(name: str, filled: NodePoolSpec, existing: Existing) -> objec
 
 
 def _usual_location_policy(spec: NodePoolSpec) -> LocationPolicy:
-    is_spot = spec.provisioning.model is ProvisioningModel.SPOT
-    return LocationPolicy.ANY if is_spot else LocationPolicy.BALANCED
+    is_plentiful = spec.provisioning.model is ProvisioningModel.ON_DEMAND
+    return LocationPolicy.BALANCED if is_plentiful else LocationPolicy.ANY
 
 
 def _may_have_its_own_gpu(spec: NodePoolSpec) -> bool:

@@ -35,7 +35,10 @@ FILLED_IN = Code(
 def losses(entry: Entry, written: Value, read_back: Value, format_name: str) -> Iterator[Located]:
     """One for each setting that differs, once both specs have their defaults."""
     before, after = _completed(written), _completed(read_back)
+    implied = _implied(before)
     for path, old, new in _differences("", before, after):
+        if old is None and new == implied.get(path):
+            continue
         if old is None or old in ({}, ()):
             finding = FILLED_IN(path, f"In {format_name}, {path} is {_quoted(new)}.")
         else:
@@ -49,6 +52,17 @@ def _completed(spec: Value) -> Value:
     if isinstance(spec, PartitionSpec):
         return partition_with_defaults(spec, builtin_catalog())
     return spec
+
+
+def _implied(spec: Value) -> dict[str, object]:
+    """What a pool does anyway where it leaves these open. Spelling that out loses nothing."""
+    if not isinstance(spec, NodePoolSpec):
+        return {}
+    return {
+        "autoscaling": spec.autoscales,
+        "initial_nodes": spec.starting_nodes,
+        "auto_repair": spec.repairs_itself,
+    }
 
 
 def _differences(path: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:

@@ -98,8 +98,7 @@ class _Files:
         text = [f"# slurm.conf. {_NAMES}", f"GresTypes={types}", "", *self.lines]
         if static := lines.static_lines(CLUSTER, groups):
             text += [*static, ""]
-        if (
-            gres := self.gres_lines()
-        ):  # as comments, so that the whole text is a valid part of slurm.conf
+        if gres := self.gres_lines():
+            # As comments, so that the whole text is a valid part of slurm.conf.
             text += ["# For gres.conf:", *(f"# {line}" for line in gres), ""]
         return "\n".join(text)

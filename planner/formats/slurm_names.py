@@ -1,5 +1,6 @@
 """Nodeset names. A group's name is its partition's affair, but a nodeset's is the cluster's."""
 
+from collections.abc import Iterator
 from itertools import chain, count
 
 from planner.core.partition import NodeGroup, PartitionSpec
@@ -21,10 +22,15 @@ class Nodesets:
         if origin and (known := self._by_origin.get((origin, group.name))) and known[0] == group:
             return known[1], False
         stem = as_upstream_cuts(entry.spec.name + group.name)
-        numbered = (f"{stem[: LONGEST_NODESET_NAME - len(str(n))]}{n}" for n in count(2))
-        candidates = chain([as_upstream_cuts(group.name), stem], numbered)
+        candidates = chain([as_upstream_cuts(group.name)], variants_of(stem, LONGEST_NODESET_NAME))
         name = next(each for each in candidates if each and each not in self._taken)
         self._taken.add(name)
         if origin:
             self._by_origin[origin, group.name] = group, name
         return name, True
+
+
+def variants_of(stem: str, longest: int) -> Iterator[str]:
+    """The name cut to this length, and then numbered within it."""
+    yield stem[:longest]
+    yield from (f"{stem[: longest - len(str(number))]}{number}" for number in count(2))

@@ -8,11 +8,10 @@ from planner.core.rules import reservations, sources
 from planner.core.site import ReservedMachines
 from planner.core.spec import NodePoolSpec, ProvisioningModel
 from planner.core.wording import all_of, count
-from planner.formats.reading import Entry, Located, Place
+from planner.formats.reading import NOUNS, Entry, Located, Place
 from planner.formats.targets import Target
 
 _MOST_NAMED = 5
-_NOUNS = {"node_pool": "node pool", "partition": "partition"}
 
 NAME_REPEATED = Code(
     "name.repeated",
@@ -44,15 +43,13 @@ def _names_differ(entries: Sequence[Entry]) -> Iterator[Located]:
         # With an unknown count, one of two namesakes may be switched off.
         if spec.kind == "hami" or not entry.namespace or not entry.knows(["name", "copies"]):
             continue
-        code, other = (
-            NAME_REPEATED,
-            first.setdefault((entry.namespace, spec.kind, spec.name), entry),
-        )
+        code = NAME_REPEATED
+        other = first.setdefault((entry.namespace, spec.kind, spec.name), entry)
         if other is entry and entry.format is Target.PLANNER:
             code, other = NAME_IN_TWO_FILES, first.setdefault(("", spec.kind, spec.name), entry)
         if other is not entry:
             place, earlier = entry.place_of("name"), other.place_of("name")
-            message = f"Another {_NOUNS[spec.kind]} has this name{_where(earlier, place)}."
+            message = f"Another {NOUNS[spec.kind]} has this name{_where(earlier, place)}."
             yield Located(code("name", message), place, spec.name)
 
 

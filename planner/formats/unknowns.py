@@ -9,6 +9,12 @@ from pydantic import ValidationError
 
 from planner.core.findings import Code, Severity
 from planner.core.wording import all_of
+from planner.formats.paths import (
+    LEFT_OUT,
+    find,
+    pruned,
+    put_at,
+)
 from planner.formats.reading import Entry, Located, Spec, Supplied, Unknown
 
 UNKNOWN = Code(
@@ -21,7 +27,6 @@ UNKNOWN = Code(
 
 # Not decimals: 1.30 is more often a version than a number.
 _JSON_VALUE = re.compile(r'[\[{"].*|true|false|null|0|-?[1-9]\d{0,17}', re.DOTALL)
-LEFT_OUT = object()
 _NODE_COUNT = re.compile(r"(min|max)_nodes|node_groups\.\d+\.(static|dynamic)_nodes")
 _UNWRITTEN_AT_DEFAULT = {"driver"}
 
@@ -68,7 +73,7 @@ def without(spec: Spec, paths: Sequence[str]) -> Spec | None:
         if not part:
             return None
         put_at(data, part, LEFT_OUT)
-    return spec.model_validate(_pruned(data))
+    return spec.model_validate(pruned(data))
 
 
 def _smallest_optional_part(spec: Spec, path: str) -> str:
@@ -76,55 +81,17 @@ def _smallest_optional_part(spec: Spec, path: str) -> str:
     while path and not re.fullmatch(r"node_groups(\.\d+)?", path):
         data = spec.as_json()
         put_at(data, path, LEFT_OUT)
-        is_member = isinstance((holder := _find(data, path))[0], list)
+        is_member = isinstance(find(data, path)[0], list)
         try:
-            holder = _find(spec.model_validate(_pruned(data)).as_json(), path)
+            parent, key = find(spec.model_validate(pruned(data)).as_json(), path)
         except ValidationError:
             pass
         else:
-            parent, key = holder
             if is_member or not isinstance(parent, dict) or parent.get(key) in (None, [], {}):
                 return path
         path = path.rpartition(".")[0]
     return ""
 
 
-def _find(data: Any, path: str) -> tuple[Any, Any]:
-    """What holds this path, and its key there. The keys of labels may have dots of their own."""
-    head, _, rest = path.partition(".")
-    if isinstance(data, list) and head.isdigit() and int(head) < len(data):
-        return _find(data[int(head)], rest) if rest else (data, int(head))
-    if not isinstance(data, dict):
-        return None, None
-    if not rest or path in data:
-        return data, path
-    return _find(data[head], rest) if head in data else (data, head)
-
-
-def put_at(data: dict[str, Any], path: str, value: object) -> None:
-    parent, key = _find(data, path)
-    if parent is not None:
-        parent[key] = value
-
-
-def value_at(data: Any, path: str) -> Any:
-    parent, key = _find(data, path)
-    return parent.get(key) if isinstance(parent, dict) else parent and parent[key]
-
-
-def replaced_at(data: Any, path: str, value: object) -> Any:
-    """A copy, since the aliases of a YAML file share their values."""
-    put_at(copy := _pruned(data), path, value)
-    return _pruned(copy)
-
-
 def is_node_count(path: str) -> bool:
     return bool(_NODE_COUNT.fullmatch(path))
-
-
-def _pruned(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {key: _pruned(value) for key, value in data.items() if value is not LEFT_OUT}
-    if isinstance(data, list):
-        return [_pruned(value) for value in data if value is not LEFT_OUT]
-    return data

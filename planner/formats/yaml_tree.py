@@ -85,6 +85,14 @@ class _Dumper(yaml.CSafeDumper):
         return True
 
 
+def _represent_text(dumper: Any, text: str) -> Any:
+    """A script stays readable as a block. The emitter quotes any text that a block cannot hold."""
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
+
+
+_Dumper.add_representer(str, _represent_text)
+# Go's YAML, in kubectl and Helm, takes these for booleans, and PyYAML does not.
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile("[yYnN]$"), list("yYnN"))
 # PyYAML quotes what YAML 1.1 would mistake for a number. These are the ones that 1.2 adds.
 _Dumper.add_implicit_resolver(
     "tag:yaml.org,2002:float",

@@ -7,6 +7,7 @@ import pytest
 from django.utils import timezone
 from typer.testing import CliRunner
 
+from api.views.requests import RequestViewSet
 from planner.changes import approval
 from planner.changes.models import Request
 from planner.cli import following
@@ -74,6 +75,7 @@ def test_a_dry_run_speaks_to_programs_and_to_pull_requests(served):
     assert answer["monthly_usd"]["max"] == pytest.approx(3 * grown["monthly_usd"]["max"], abs=0.05)
     comment = apply(files, "--dry-run --format markdown").stdout
     assert "| l4-shared | update | max\\_nodes: 4 -\\> 6 |" in comment
+    assert "| new | create | 1–4 × g2-standard-8 (On demand) |" in comment
 
     for wrong in (native(most=0), TWO_SSD_MODES):
         refused = apply(wrong, "--dry-run --format json")
@@ -92,6 +94,23 @@ def test_a_rejection_and_a_failure_have_their_own_codes(served, meanwhile, cloud
     cloud.fault(method="POST", status=400)
     meanwhile(lambda request: served.roll_out(served.approve(request)))
     assert apply(native(), "--wait").exit_code == 5
+
+
+def test_waiting_outlasts_a_failure_of_the_server(served, meanwhile, monkeypatch):
+    retrieve, failures = RequestViewSet.retrieve, [RuntimeError("The database is restarting")]
+
+    def failing_once(*arguments, **named):
+        if failures:
+            raise failures.pop()
+        return retrieve(*arguments, **named)
+
+    def reject_afterwards(request):
+        if not failures and request.state == "pending":
+            approval.reject(served.approver, request, reason="No")
+
+    monkeypatch.setattr(RequestViewSet, "retrieve", failing_once)
+    meanwhile(reject_afterwards)
+    assert apply(native(), "--wait").exit_code == 4
 
 
 def test_waiting_ends_at_a_pause_and_at_a_later_start(served, meanwhile, cloud):

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from planner.cli import files
 from planner.cli.main import app
+from tests.formats.blueprints import gke
 from tests.formats.samples import BLUEPRINT, HAMI, MIG_ON_L4, native, terraform
 
 
@@ -92,6 +93,27 @@ def test_an_unknown_is_null_unpriced_unjudged_and_can_be_supplied():
     assert checked("- --var var.most=4", terraform(most="var.most")) == known
     assert run("check - --var machine", text).exit_code == 2
     assert "No file mentions machnie" in run("check - --var machnie=g2-standard-8", text).stderr
+
+
+def test_a_value_that_is_asked_for_is_taken_though_no_file_names_it():
+    text = gke(zones=None).replace("      zones: null\n", "")
+    assert "zones" not in text
+    assert "--var pool.zones=VALUE" in run("check -", text).stdout
+    report = checked("""- --var 'pool.zones=["us-central1-b"]'""", text)
+    assert report["specs"][0]["zones"] == ["us-central1-b"]
+
+
+def test_a_missing_file_is_not_blamed_on_a_variable():
+    assert "No such file" in run("check absent.tf --var region=us-central1").stderr
+
+
+def test_a_file_that_powershell_wrote_is_read():
+    assert checked(text=native().encode("utf-16")) == checked(text=native())
+
+
+def test_half_a_character_can_be_reported():
+    result = run("check - --format markdown", terraform(most='"\\ud800"'))
+    assert (result.exit_code, "cannot be ?" in result.stdout) == (1, True)
 
 
 def test_an_unknown_that_is_not_billed_leaves_the_cost():

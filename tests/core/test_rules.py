@@ -77,6 +77,11 @@ def test_every_code_reads_real_settings():
     assert {path.partition(".")[0] for path in read} <= set(NodePoolSpec.model_fields)
 
 
+def test_a_misspelt_image_is_mended_to_the_one_that_was_meant():
+    found = {each.code: each for each in rules.check(design(image_type="UBUNTU_CONTAINER"))}
+    assert found["image.unknown"].patch == {"image_type": "UBUNTU_CONTAINERD"}
+
+
 def test_findings_come_worst_first():
     found = rules.check(design(driver="disabled", max_nodes=0, **bought("spot")))
     assert codes(found) == ["size.zero", "driver.disabled", "provisioning.spot"]

@@ -8,6 +8,7 @@ from planner.core.cost import Monthly, cost_of
 from planner.core.findings import errors_in
 from planner.core.kinds import monthly_cost, parts_of
 from planner.core.rules.slurm import check_partition, paths_judged
+from planner.core.rules.slurm.templates import check_templates
 from planner.data import builtin_catalog
 from tests.core.designs import SITE, design
 from tests.core.partitions import L4, partition, valid_partitions
@@ -147,3 +148,8 @@ def test_a_partition_costs_its_static_nodes_at_least_and_all_at_most():
     assert cost(preemptible=True) == cost(provisioning={"model": "spot"}) != cost()
     assert cost(extra_disks=[{"type": "pd-ssd", "size_gb": 100}]).max - cost().max == Decimal(17)
     assert cost(instance_template="a") == Monthly(Decimal(0), None)
+
+
+def test_a_label_that_is_the_planners_is_reported_at_its_own_setting():
+    [finding] = check_templates(partition(disk_labels={"gpu-planner-team": "a"}))
+    assert finding.path == "node_groups.0.disk_labels"

@@ -33,3 +33,17 @@ def terraform(name="workers", machine='"g2-standard-8"', most="4", config=""):
   }}
 }}
 """
+
+
+def differing(before, after):
+    """The settings that differ, but for those which only spell out what the pool does anyway."""
+    anyway = {
+        "autoscaling": before.autoscales,
+        "auto_repair": before.repairs_itself,
+        "initial_nodes": before.starting_nodes,
+    }
+    return {
+        name
+        for name, value in before
+        if getattr(after, name) not in (value, anyway.get(name) if value is None else value)
+    }

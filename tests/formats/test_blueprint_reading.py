@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from planner.core.findings import Severity
 from planner.core.marks import GPU_TAINT
-from planner.formats.blueprint import node_group, node_pool, pool_size
+from planner.formats.blueprint import group_inputs, pool_inputs, pool_size
 from tests.formats.blueprints import (
     L4,
     checked,
@@ -308,7 +308,10 @@ def test_a_broken_or_exploding_blueprint_is_refused_at_a_line(name):
 
 
 _NAMES = {
-    *(each.name for each in node_pool.INPUTS + node_pool.UPGRADE_INPUTS + node_group.V6_INPUTS),
+    *(
+        each.name
+        for each in pool_inputs.INPUTS + pool_inputs.UPGRADE_INPUTS + group_inputs.V6_INPUTS
+    ),
     *pool_size.INPUTS,
     *("name", "machine_type", "guest_accelerator", "taints", "labels", "reservation_affinity"),
     *("placement_policy", "reservation_name", "future_reservation", "threads_per_core", "zone"),
@@ -333,3 +336,8 @@ _junk = st.recursive(
 def test_no_value_of_a_setting_loses_the_pool(given):
     for text in (gke(**given), slurm("v6", **given), slurm("v5", given, **given)):
         assert checked(text).checked
+
+
+@pytest.mark.parametrize(("timeout", "minutes"), [("1h30m", 90), ("1.5h", 90), ("61s", 2)])
+def test_a_timeout_is_read_as_terraform_reads_it(timeout, minutes):
+    assert entry_of(gke(timeout_create=timeout)).spec.timeouts.create == minutes

@@ -129,3 +129,9 @@ def test_a_safeguard_that_is_off_is_no_obstacle():
         gke(enable_confidential_nodes=False),
     ):
         assert report_on(text).why_not_requestable == ""
+
+
+def test_a_location_policy_that_is_taken_out_becomes_that_of_a_new_pool():
+    queued = "name: a\nmachine_type: g2-standard-8\nprovisioning: {model: queued}\n"
+    assert changes(queued, made_from(f"{queued}location_policy: any")) == set()
+    assert changes(queued, made_from(f"{queued}location_policy: balanced")) == {"location_policy"}

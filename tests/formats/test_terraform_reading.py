@@ -197,3 +197,19 @@ def test_state_gives_each_pool_once_and_no_fault_for_observed_counts():
 def test_other_json_is_refused():
     with pytest.raises(Unreadable, match="not what terraform show"):
         shown(values=[1])
+
+
+def test_local_ssds_of_a_reservation_that_are_no_blocks_count_for_none():
+    reservation = f"""resource "google_compute_reservation" "r" {{
+      name = "r"
+      zone = "{A}"
+      specific_reservation {{
+        instance_properties {{
+          machine_type = "g2-standard-8"
+          local_ssds   = 2
+        }}
+      }}
+    }}
+    """
+    [reserved] = read(reservation + pool()).entries[0].site.reservations
+    assert reserved.local_ssds == 0

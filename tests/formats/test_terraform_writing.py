@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from planner.core.design import Design, with_defaults
 from planner.core.spec import NodePoolSpec
 from planner.formats import terraform as formats
-from planner.formats.reading import Document, Entry, Place, is_within
+from planner.formats.reading import Document, Entry, Place
 from planner.formats.terraform.schema import ARGUMENTS_OF
 from tests.core.designs import CATALOG, TODAY, A, spec, valid_specs
+from tests.formats.samples import differing
 from tests.sandbox.conftest import open_gcp  # noqa: F401
 from tests.sandbox.test_tools import gcp, terraform, tool  # noqa: F401
 
@@ -77,6 +78,11 @@ def test_resources_hold_every_setting():
     assert (read(written.text)[0].spec, written.losses) == (spec(**EVERYTHING), [])
 
 
+@writers
+def test_spelling_out_what_a_pool_does_anyway_is_no_loss(write):
+    assert write(entries(spec(min_nodes=2, max_nodes=4))).losses == []
+
+
 def test_the_module_names_what_it_cannot_say():
     lost = {each.finding.path for each in formats.write_module(entries(spec(**EVERYTHING))).losses}
     assert lost == {"extra_networks", "dranet", "host_maintenance_interval"}
@@ -88,9 +94,8 @@ def test_the_module_names_what_it_cannot_say():
 def test_each_setting_survives_or_is_named(write, pool):
     written = write(entries(pool))
     for before, after in zip(pool.expanded(), read(written.text), strict=True):
-        for name, value in completed(before):
-            is_named = any(is_within(each.finding.path, name) for each in written.losses)
-            assert is_named != (getattr(completed(after.spec), name) == value), name
+        named = {each.finding.path.partition(".")[0] for each in written.losses}
+        assert named == differing(completed(before), completed(after.spec))
 
 
 @writers

@@ -74,3 +74,8 @@ def test_refusals_name_the_line(fault):
 def test_dumped_text_stays_text(texts):
     data = {text: [text, 1, 0.5] for text in texts}
     assert load(yaml_tree.dump([data]))[0].value == data
+
+
+def test_dumped_text_suits_go_and_people():
+    text = yaml_tree.dump([{"answer": "y", "script": "set -e\ntrain\n"}])
+    assert text == "answer: 'y'\nscript: |\n  set -e\n  train\n"

@@ -16,6 +16,7 @@ from planner.formats.targets import Target
 from tests.core.designs import design, hami_clusters, valid_specs
 from tests.core.partitions import L4, partition, valid_partitions
 from tests.formats.blueprints import checked, codes, entry_of, module, text_of
+from tests.formats.samples import differing
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 
@@ -75,7 +76,7 @@ def test_a_pool_survives_a_blueprint_or_each_loss_is_named(spec):
     named = {path.partition(".")[0] for code, path in lost(written) if code.startswith("export.")}
     read = [each.entry.spec for each in checked(written.text).checked]
     for before, after in zip(spec.expanded(), read, strict=True):
-        assert {name for name, value in before if getattr(after, name) != value} <= named
+        assert differing(before, after) <= named
     always_kept = {"name", "machine_type", "gpu", "zones", "provisioning", "disk"}
     assert not named & {*always_kept, "extra_networks", "resource_labels", "service_account"}
 
@@ -158,4 +159,4 @@ def test_a_published_set_of_pools_survives(target):
             for each in written.losses
             if each.subject == read.name
         }
-        assert {name for name, value in entry.spec if getattr(read, name) != value} <= named
+        assert differing(entry.spec, read) <= named

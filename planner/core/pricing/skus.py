@@ -51,7 +51,6 @@ _HOSTS = {
     "t2d-": "T2D AMD",
 }
 _PRICED_BY_THE_SLICE = ("nvidia-b200",)  # the GPU's price covers its share of the whole machine
-_SHARED_CORE = ("e2-micro", "e2-small", "e2-medium")
 
 # The description decides, since flex-start and some Spot SKUs are of the type OnDemand too.
 _RATES = {
@@ -98,7 +97,7 @@ def part_prices(skus: Iterable[Sku]) -> dict[tuple[str, str], Parts]:
 
 def hourly_parts(machine: Machine) -> Parts | None:
     """What an hour of it is billed as. None for one with SKUs of its own, which go unread."""
-    if machine.has_fractional_gpu or machine.name in _SHARED_CORE:
+    if machine.has_fractional_gpu or machine.is_shared_core:
         return None
     gpus = {machine.gpu: Decimal(int(machine.gpu_count))} if machine.gpu else {}
     if machine.gpu in _PRICED_BY_THE_SLICE:

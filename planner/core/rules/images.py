@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from planner.core.findings import Code, Finding, Severity
+from planner.core.pool_settings import DEFAULT_IMAGE, SCOPE_PREFIX
 from planner.core.rules import sources
 from planner.core.rules.hami.pool import runs_hami
 from planner.core.rules.subject import Subject
@@ -12,7 +13,7 @@ from planner.core.wording import nearest
 _RUNTIME = "_CONTAINERD"
 _SYSTEMS = ("COS", "UBUNTU", "WINDOWS_LTSC", "WINDOWS_SAC", "CUSTOM")
 _IMAGES = [system + _RUNTIME for system in _SYSTEMS]
-_STORAGE_READ = "https://www.googleapis.com/auth/devstorage.read_only"
+_STORAGE_READ = f"{SCOPE_PREFIX}devstorage.read_only"
 # The ends of scope URLs, and the aliases that gcloud and Terraform take.
 _READS_STORAGE = ("cloud-platform", "devstorage.", "storage-", "gke-default", "default")
 _SYSCTL_FAMILIES = (
@@ -95,7 +96,7 @@ def image_exists(design: Subject) -> Iterator[Finding]:
         message = f"The image {design.image} runs Docker, which GKE dropped in version 1.24."
         yield DOCKER("image_type", message, f"Use {meant}.", image_type=meant)
     elif design.image not in _IMAGES:
-        meant = (nearest(design.image, _IMAGES) or _IMAGES[0]).upper()
+        meant = nearest(design.image, _IMAGES) or DEFAULT_IMAGE
         message = f"GKE has no node image called {design.spec.image_type}."
         yield UNKNOWN("image_type", message, f"Use {meant}.", image_type=meant)
 
@@ -104,7 +105,7 @@ def image_takes_gpus(design: Subject) -> Iterator[Finding]:
     spec, shielding = design.spec, design.spec.shielding
     if spec.gpu and design.image.startswith("WINDOWS"):
         message = f"GKE supports no GPUs on Windows ({spec.image_type})."
-        yield WINDOWS("image_type", message, image_type="COS_CONTAINERD")
+        yield WINDOWS("image_type", message, image_type=DEFAULT_IMAGE)
     if spec.gpu and design.image.startswith("UBUNTU") and shielding and shielding.secure_boot:
         yield SECURE_BOOT(
             "shielding.secure_boot",

@@ -95,12 +95,8 @@ def boot_disk_fits(design: Subject) -> Iterator[Finding]:
 
 
 def local_ssds_fit(design: Subject) -> Iterator[Finding]:
-    machine, gpu, choice, asked = (
-        design.machine,
-        design.gpu,
-        design.spec.gpu,
-        design.spec.local_ssds,
-    )
+    machine, gpu = design.machine, design.gpu
+    choice, asked = design.spec.gpu, design.spec.local_ssds
     if machine is None or not machine.boot_disk_types or asked is None:
         return
     allowed = [machine.bundled_local_ssds, *machine.local_ssd_options]

@@ -180,7 +180,7 @@ def resource_label_faults(
             yield RESOURCE_LABEL_INVALID(path, message)
         elif is_request and key.startswith(marks.STAMP_PREFIX):
             message = f"The resource label {key} is for the planner to set."
-            yield RESOURCE_LABEL_INVALID("resource_labels", message, LABEL_RESERVED.fix)
+            yield RESOURCE_LABEL_INVALID(path, message, LABEL_RESERVED.fix)
 
 
 def tags_are_valid(design: Subject) -> Iterator[Finding]:

@@ -3,14 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from planner.core.findings import Code, Finding, Severity
-from planner.core.pool_settings import WorkloadMetadata
+from planner.core.pool_settings import CLOUD_PLATFORM_SCOPE, DEFAULT_IMAGE, WorkloadMetadata
 from planner.core.rules import sources
 from planner.core.rules.subject import Subject
 from planner.core.site import Allowed
 from planner.core.wording import all_of, one_of
-
-_DEFAULT_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
-_DEFAULT_IMAGE = "COS_CONTAINERD"
 
 
 def _unlisted(name: str, what: str) -> Code:
@@ -27,7 +24,7 @@ SERVICE_ACCOUNT = _unlisted("service-account", "a service account")
 SCOPE = _unlisted("scope", "an OAuth scope other than cloud-platform")
 SUBNETWORK = _unlisted("subnetwork", "an extra subnetwork")
 TAG = _unlisted("network-tag", "a network tag")
-IMAGE = _unlisted("image", f"an image, other than {_DEFAULT_IMAGE} or slurm-gcp's own,")
+IMAGE = _unlisted("image", f"an image, other than {DEFAULT_IMAGE} or slurm-gcp's own,")
 SYSCTL = _unlisted("sysctl", "a sysctl")
 PUBLIC_NODES = Code(
     "identity.public-nodes",
@@ -65,10 +62,10 @@ def choices_are_listed(design: Subject) -> Iterator[Finding]:
     spec, allowed = design.spec, design.allowed
     if allowed is None:
         return
-    images = (_DEFAULT_IMAGE, *(image.upper() for image in allowed.image_types))
+    images = (DEFAULT_IMAGE, *(image.upper() for image in allowed.image_types))
     subnetworks = [each.subnetwork for each in spec.extra_networks]
     yield from strays(
-        (SCOPE, "scopes", "scope", spec.scopes or (), (_DEFAULT_SCOPE, *allowed.scopes)),
+        (SCOPE, "scopes", "scope", spec.scopes or (), (CLOUD_PLATFORM_SCOPE, *allowed.scopes)),
         (SUBNETWORK, "extra_networks", "subnetwork", subnetworks, allowed.subnetworks),
         (TAG, "network_tags", "network tag", spec.network_tags, allowed.network_tags),
         (IMAGE, "image_type", "image", [design.image], images),

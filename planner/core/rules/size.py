@@ -8,7 +8,7 @@ from planner.core.rules.subject import Subject
 from planner.core.values import MAX_NODES
 from planner.core.wording import count
 
-_MAX_NODES_PER_ZONE = 1000
+MAX_NODES_PER_ZONE = 1000
 _LIMITS = ("min_nodes", "max_nodes")
 
 TOO_LARGE = Code(
@@ -72,7 +72,7 @@ STARTS_ABOVE_MINIMUM = Code(
 def size_is_possible(design: Subject) -> Iterator[Finding]:
     spec = design.spec
     zones = max(len(spec.zones), 1)
-    most = min(_MAX_NODES_PER_ZONE, MAX_NODES // zones) * zones if spec.zones else MAX_NODES
+    most = min(MAX_NODES_PER_ZONE, MAX_NODES // zones) * zones if spec.zones else MAX_NODES
     even_minimum = min(-(-spec.min_nodes // zones) * zones, MAX_NODES)
     if max(spec.min_nodes, spec.max_nodes if design.is_request else 0) > most:
         yield TOO_LARGE(

@@ -7,6 +7,7 @@ from typing import Self
 
 from planner.core.catalog import Machine
 from planner.core.design import Design
+from planner.core.pool_settings import DEFAULT_IMAGE
 from planner.core.site import Allowed
 
 _CUSTOM_TYPE = re.compile(r"(?:([a-z0-9]+)-)?custom-([0-9]{1,4})-([0-9]{1,8})(-ext)?")
@@ -40,7 +41,7 @@ class Subject(Design):
 
     @property
     def image(self) -> str:
-        return (self.spec.image_type or "COS_CONTAINERD").upper()
+        return (self.spec.image_type or DEFAULT_IMAGE).upper()
 
     @property
     def allowed(self) -> Allowed | None:

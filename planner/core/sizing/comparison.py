@@ -61,6 +61,8 @@ def _figures(workload: Workload, kind: Kind, slots: int, nodes: int) -> dict[str
 
 
 def _why_not(mode: SharingMode, workload: Workload, question: Question) -> str:
+    if mode is SharingMode.HAMI and question.site and question.site.hami is None:
+        return "The cluster has no HAMi."
     if mode not in question.modes:
         return "It is not among the modes allowed."
     if workload.isolated and mode is not SharingMode.MIG:

@@ -21,7 +21,6 @@ _MEMORY_TIERS = ((4, 0.25), (8, 0.2), (16, 0.1), (128, 0.06), (math.inf, 0.02))
 _LEFT_BY_KERNEL = 0.98
 _EVICTION_GIB = 100 / 1024
 _SYSTEM_PODS_CPU, _SYSTEM_PODS_GIB = 0.3, 0.5
-_SHARED_CORE = {"e2-micro", "e2-small", "e2-medium"}
 _ARM_SERIES = {"a4x", "c4a", "n4a", "t2a"}
 
 
@@ -113,7 +112,7 @@ def nodes_on_sale(catalog: Catalog, region: str, today: date) -> list[Node]:
 
 def runs_ordinary_pods(machine: Machine) -> bool:
     """An image may have no Arm build, and a shared core does not give the vCPUs that it shows."""
-    return machine.name not in _SHARED_CORE and machine.series not in _ARM_SERIES
+    return not machine.is_shared_core and machine.series not in _ARM_SERIES
 
 
 def _fittings(catalog: Catalog, machine: Machine) -> Iterator[tuple[Gpu | None, float]]:

@@ -10,7 +10,9 @@ import yaml
 from planner.core.design import Design, with_defaults
 from planner.core.findings import Finding, Severity
 from planner.core.hami import HamiCluster, HamiPool, ResourceNames
+from planner.core.kubernetes import GPU_RESOURCE
 from planner.core.rules import check
+from planner.core.rules.size import MAX_NODES_PER_ZONE
 from planner.core.sizing.answer import NodeLayout, PlacedPod, Placement, SizedPool, monthly
 from planner.core.sizing.cuts import Kind
 from planner.core.sizing.problem import Layout, Packing, Problem
@@ -19,7 +21,6 @@ from planner.core.sizing.workloads import Workload
 from planner.core.spec import NodePoolSpec, SharingMode
 from planner.core.usage import pod_snippet
 
-_NODES_PER_ZONE = 1_000
 _GROUP_LABEL = "pool-group"
 _TEAM_LETTERS = 12
 _MODE_WORDS = {SharingMode.NONE: "", SharingMode.TIME_SHARING: "shared"}
@@ -82,9 +83,9 @@ def sized_pool(
 def _spec(name: str, kind: Kind, nodes: int, maximum: int, hami: HamiCluster) -> NodePoolSpec:
     """In one zone, unless it is more than GKE allows there. Then in several, or in copies."""
     node = kind.node
-    zones = node.zones[: math.ceil(maximum / _NODES_PER_ZONE)]
-    copies = min(math.ceil(maximum / (_NODES_PER_ZONE * len(zones))), 100)
-    most = min(math.ceil(maximum / copies), _NODES_PER_ZONE * len(zones))
+    zones = node.zones[: math.ceil(maximum / MAX_NODES_PER_ZONE)]
+    copies = min(math.ceil(maximum / (MAX_NODES_PER_ZONE * len(zones))), 100)
+    most = min(math.ceil(maximum / copies), MAX_NODES_PER_ZONE * len(zones))
     least, sharing = min(nodes // copies, most), kind.cut.sharing
     if sharing.mode is SharingMode.HAMI and (hami.memory_scaling, hami.core_scaling) != (1, 1):
         sharing = sharing.patched(hami=HamiPool())  # the plan is for the GPUs as they really are
@@ -146,7 +147,7 @@ def _resources(workload: Workload, kind: Kind, names: ResourceNames) -> dict[str
         "cpu": f"{millicores}m" if millicores % 1000 else f"{millicores // 1000}",
         "memory": f"{mib}Mi" if mib % 1024 else f"{mib // 1024}Gi",
     }
-    limits = {"nvidia.com/gpu": workload.devices} if workload.gpus else {}
+    limits = {GPU_RESOURCE: workload.devices} if workload.gpus else {}
     if kind.cut.mode is SharingMode.HAMI:
         percent = _whole(workload.compute * 100)
         limits = {names.gpu: workload.devices, names.cores: percent}

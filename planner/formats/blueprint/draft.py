@@ -9,11 +9,16 @@ from pydantic_core import ErrorDetails
 from planner.core import values
 from planner.core.findings import Code, Finding, Severity
 from planner.core.rules.sources import TOOLKIT
-from planner.core.wording import all_of, nearest
-from planner.formats.blueprint.inputs import Convert, Input, put, same, text
+from planner.core.values import faults_in, reason_of
+from planner.core.wording import all_of, use_nearest
+from planner.formats.blueprint.inputs import Convert, Input, same, text
 from planner.formats.blueprint.modules import Module, Setting
 from planner.formats.hcl.values import Budget, Unresolved, Value, unresolved_within
-from planner.formats.reading import Dropped, Located, Place, Unknown, is_within
+from planner.formats.paths import (
+    is_within,
+    nest,
+)
+from planner.formats.reading import Dropped, Located, Place, Unknown
 
 V = TypeVar("V", bound=values.Value)
 _MOST_MEMBERS = 128
@@ -90,7 +95,7 @@ class Draft:
                 return
         self._names[path] = setting.name
         if (value := convert(value)) is not None:
-            put(self.data, path, value)
+            nest(self.data, path, value)
         if value != setting.value:
             self._respelled.add(path)
         if place := setting.place:
@@ -102,7 +107,7 @@ class Draft:
         """For text that a spec cannot do without: an unknown one gets a stand-in."""
         self.put(path, setting, text)
         if setting.is_open:
-            put(self.data, path, setting.value.text or "unknown")
+            nest(self.data, path, setting.value.text or "unknown")
 
     def put_inputs(self, inputs: Iterable[Input], module: Module | None = None) -> None:
         for each in inputs:
@@ -154,7 +159,7 @@ class Draft:
         for name in (*lost, *(each for each in strangers if "." not in each)):
             self.drop(module[name], name)
         for name in strangers[:_MOST_STRANGERS]:
-            fix = f"Use {meant}." if (meant := nearest(name, known)) else ""
+            fix = use_nearest(name, known)
             place = module.blueprint.tree.place(*module.keys, "settings", name)
             finding = NO_SUCH_INPUT("", f"{module.kind} has no setting called {name}.", fix)
             self._findings.append((finding, place))
@@ -166,7 +171,7 @@ class Draft:
             for each in (setting.items or [setting])[:_MOST_STRANGERS]:
                 given = each.value if isinstance(each.value, dict) else {}
                 for key in [key for key in given if key not in known][:_MOST_STRANGERS]:
-                    fix = f"Use {meant}." if (meant := nearest(key, known)) else ""
+                    fix = use_nearest(key, known)
                     message = f"{name} has no member called {key[:80]}, so it is ignored."
                     self.report(MEMBER_IGNORED("", message, fix), each[key])
 
@@ -176,10 +181,9 @@ class Draft:
             try:
                 return shape.model_validate(self.data)
             except ValidationError as failure:
-                faults = {str(fault["loc"][0]): fault for fault in reversed(failure.errors())}
+                faults = {str(fault["loc"][0]): fault for fault in reversed(faults_in(failure))}
                 for name, fault in faults.items():
-                    if fault["type"] != "default_factory_not_called":
-                        self._discard(name, fault, shape.model_fields[name].is_required())
+                    self._discard(name, fault, shape.model_fields[name].is_required())
 
     def _discard(self, name: str, fault: ErrorDetails, is_required: bool) -> None:
         path = ".".join(map(str, fault["loc"]))
@@ -187,11 +191,10 @@ class Draft:
         place = self.lines[max(written, key=len)] if written else self.module.place
         code = NOT_HELD if fault["type"] in _BEYOND_THE_SPEC else BAD_VALUE
         spelled = next(filter(None, map(self._names.get, sorted(written, key=len)[::-1])), path)
-        message = f"{spelled}: {fault['msg'].removeprefix('Value error, ')}."
+        message = f"{spelled}: {reason_of(fault)}."
         if fault["type"] in _CHOICES and self._respelled.intersection(written):
-            message = (
-                f"The module does not take this value for {spelled}."  # ours are spelt otherwise
-            )
+            # The choices that pydantic would list are ours, which the module spells otherwise.
+            message = f"The module does not take this value for {spelled}."
         self._findings.append((code(path, message), place))
         member = str(fault["loc"][1]) if len(fault["loc"]) == 2 else ""
         if isinstance(self.data.get(name), dict) and member in self.data[name]:

@@ -4,9 +4,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from planner.formats import scopes
 from planner.formats.blueprint.modules import whole
 from planner.formats.hcl.values import Value, as_text
+from planner.formats.paths import (
+    member_at,
+    nest,
+)
+from planner.formats.provider import (
+    scopes_in_full,
+)
 
 Convert = Callable[[Value], Value]
 
@@ -28,7 +34,7 @@ def texts(value: Value) -> Value:
 
 def _scopes(value: Value) -> Value:
     is_sound = isinstance(value, list) and all(isinstance(each, str) for each in value)
-    return scopes.in_full(value) if is_sound else value
+    return scopes_in_full(value) if is_sound else value
 
 
 def records(names: Mapping[str, str], convert: Mapping[str, Convert] | None = None) -> Convert:
@@ -72,16 +78,7 @@ def settings_for(inputs: Iterable[Input], spec: Mapping[str, Any]) -> dict[str, 
     """What a module must be told, for a spec as JSON."""
     settings: dict[str, Value] = {}
     for each in inputs:
-        value: Any = spec
-        for key in each.path.split("."):
-            value = value.get(key) if value else None
+        value = member_at(spec, each.path)
         if value not in (None, [], {}) and (written := each.form.write(value)) != each.default:
-            put(settings, each.name, written)
+            nest(settings, each.name, written)
     return settings
-
-
-def put(data: dict[str, Value], path: str, value: Value) -> None:
-    *holders, last = path.split(".")
-    for key in holders:
-        data = data.setdefault(key, {})
-    data[last] = value

@@ -84,6 +84,10 @@ class Setting:
     def holding(self, value: Value) -> "Setting":
         return Setting(value, self.tree, self.keys)
 
+    def unless_open(self, value: Value) -> "Setting":
+        """For a value that follows from this one, and so is unknown while this one is."""
+        return self if self.is_open else self.holding(value)
+
 
 def whole(value: Value) -> Value:
     """As Terraform converts it. What is no whole number stays as it is, to be refused later."""
@@ -182,9 +186,8 @@ class Blueprint:
         if self.is_fragment:
             yield from self._mappings((), self.tree.value)
             return
-        for keys, group in self._mappings(
-            ("deployment_groups",), self.tree.value["deployment_groups"]
-        ):
+        groups = self.tree.value["deployment_groups"]
+        for keys, group in self._mappings(("deployment_groups",), groups):
             yield from self._mappings((*keys, "modules"), group.get("modules"))
 
     def _mappings(

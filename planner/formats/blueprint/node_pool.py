@@ -1,116 +1,35 @@
 """The gke-node-pool module, with its own defaults, as a node pool spec."""
 
-import math
 import re
 from dataclasses import replace
 
-from planner.core.catalog import Machine
 from planner.core.design import own_gpu
 from planner.core.marks import GPU_TAINT
-from planner.core.partition import CLOUD_PLATFORM_SCOPE
-from planner.core.spec import NodePoolSpec, TaintEffect
-from planner.data import builtin_catalog
+from planner.core.pool_settings import DEFAULT_IMAGE
+from planner.core.spec import NodePoolSpec
 from planner.formats import losses
-from planner.formats.blueprint import pool_limits, pool_size, sites
+from planner.formats.blueprint import pool_inputs, pool_limits, pool_size, sites
 from planner.formats.blueprint.draft import BAD_VALUE, Draft
 from planner.formats.blueprint.inputs import (
     CAPITALS,
-    SCOPES,
     TEXT,
-    TEXTS,
-    WHOLE,
-    Form,
-    Input,
     records,
     text,
-    texts,
+)
+from planner.formats.blueprint.machines import (
+    DEFAULT_MACHINE,
+    known_machine,
+    put_labels,
+    put_reservation,
 )
 from planner.formats.blueprint.modules import Module, Setting, whole
+from planner.formats.blueprint.pool_inputs import is_gpu_taint, turns_smt_off
 from planner.formats.hcl.values import Unresolved, Value
 from planner.formats.reading import Entry, Located, Reading
 from planner.formats.targets import Target
 
 KIND = "gke-node-pool"
 CLUSTERS = ("gke-cluster", "pre-existing-gke-cluster")
-DEFAULT_MACHINE = "c2-standard-60"
-DEFAULT_IMAGE = "COS_CONTAINERD"
-DEFAULT_SYSCTLS = {
-    "net.ipv4.tcp_rmem": "4096 87380 16777216",
-    "net.ipv4.tcp_wmem": "4096 16384 16777216",
-}
-EFFECTS = {effect.name: effect.value for effect in TaintEffect}
-DRIVERS = {"DEFAULT": "default", "LATEST": "latest", "INSTALLATION_DISABLED": "disabled"}
-SSD_INPUTS = {
-    "ephemeral": "local_ssd_count_ephemeral_storage",
-    "nvme_block": "local_ssd_count_nvme_block",
-}
-_DURATION = re.compile(r"(?:([0-9]{1,6})h)?(?:([0-9]{1,6})m)?(?:([0-9]{1,9})s)?")
-
-
-def _minutes(duration: Value) -> Value:
-    if not isinstance(duration, str) or not (parts := _DURATION.fullmatch(duration)):
-        return duration
-    hours, minutes, seconds = (int(part or 0) for part in parts.groups())
-    return hours * 60 + minutes + math.ceil(seconds / 60) or None
-
-
-_MINUTES = Form(_minutes, "{}m".format)
-INPUTS = (
-    Input("disk_type", "disk.type", None, TEXT),
-    Input("disk_size_gb", "disk.size_gb", 100, WHOLE),
-    Input("kubernetes_labels", "labels", None, TEXTS),
-    Input("image_type", "image_type", DEFAULT_IMAGE, TEXT),
-    Input("enable_gcfs", "image_streaming", False),
-    Input("enable_secure_boot", "shielding.secure_boot", True),
-    Input("auto_repair", "auto_repair", True),
-    Input("auto_upgrade", "auto_upgrade", False),
-    Input("service_account_email", "service_account", None, TEXT),
-    Input("service_account_scopes", "scopes", [CLOUD_PLATFORM_SCOPE], SCOPES),
-    Input("linux_node_config.sysctls", "sysctls", DEFAULT_SYSCTLS, TEXTS),
-    Input("max_pods_per_node", "max_pods", None, WHOLE),
-    Input("enable_private_nodes", "private_nodes", True),
-    Input("enable_dranet", "dranet", False),
-    Input("host_maintenance_interval", "host_maintenance_interval", None, CAPITALS),
-    Input("timeout_create", "timeouts.create", None, _MINUTES),
-    Input("timeout_update", "timeouts.update", None, _MINUTES),
-)
-UPGRADE_INPUTS = (
-    Input("upgrade_settings.strategy", "upgrade.strategy", "SURGE", CAPITALS),
-    Input("upgrade_settings.max_surge", "upgrade.max_surge", 0, WHOLE),
-    Input("upgrade_settings.max_unavailable", "upgrade.max_unavailable", 1, WHOLE),
-)
-_READ = {
-    *(each.name.partition(".")[0] for each in INPUTS + UPGRADE_INPUTS),
-    *SSD_INPUTS.values(),
-    *pool_size.INPUTS,
-    *("name", "machine_type", "guest_accelerator", "taints", "labels", "threads_per_core", "spot"),
-    *("enable_queued_provisioning", "enable_flex_start", "reservation_affinity"),
-    *("placement_policy", "additional_networks", "is_reservation_active"),
-    # Plumbing.
-    *("project_id", "cluster_id", "gke_version", "internal_ghpc_module_id", "machine_configs"),
-    *("run_workload_script", "install_gpu_direct_manifests"),
-}
-_NOT_HELD = (
-    *("max_run_duration", "enable_numa_aware_scheduling", "accelerator_topology_mode"),
-    *("dranet_device_class_name", "dranet_allocation_mode", "linux_node_config.hugepages_config"),
-)
-_MEMBERS = {
-    "guest_accelerator": (
-        *("type", "count", "gpu_driver_installation_config"),
-        *("gpu_partition_size", "gpu_sharing_config"),
-    ),
-    "placement_policy": ("type", "name", "tpu_topology"),
-    "upgrade_settings": ("strategy", "max_surge", "max_unavailable"),
-    "reservation_affinity": ("consume_reservation_type", "specific_reservations"),
-    "reservation_affinity.specific_reservations": ("name", "project"),
-    "linux_node_config": ("sysctls", "hugepages_config"),
-}
-_WITHDRAWN = {
-    "compact_placement": "Use placement_policy.",
-    "total_min_nodes": "Use autoscaling_total_min_nodes.",
-    "total_max_nodes": "Use autoscaling_total_max_nodes.",
-    "service_account": "Use service_account_email and service_account_scopes.",
-}
 
 
 def read(module: Module) -> Reading:
@@ -118,15 +37,15 @@ def read(module: Module) -> Reading:
     machine = module["machine_type"].otherwise(DEFAULT_MACHINE)
     draft.put_name("machine_type", machine)
     draft.put_name("name", module["name"].otherwise(_default_name(module, machine)))
-    draft.put_inputs(INPUTS + UPGRADE_INPUTS)
+    draft.put_inputs(pool_inputs.INPUTS + pool_inputs.UPGRADE_INPUTS)
     pool_size.read(draft, cluster)
     are_zones_left_to_chance = pool_size.are_zones_left_to_chance(module, cluster)
     for part in (_gpu, _taints, _provisioning, _placement, _local_ssds, _threads, _networking):
         part(draft)
     put_labels(draft, "resource_labels")
     draft.data["workload_metadata"] = "gke"
-    draft.account_for(_READ, _NOT_HELD, _WITHDRAWN)
-    draft.account_for_members(_MEMBERS)
+    draft.account_for(pool_inputs.READ, pool_inputs.NOT_HELD, pool_inputs.WITHDRAWN)
+    draft.account_for_members(pool_inputs.MEMBERS)
     pool_limits.check(draft)
 
     spec = draft.build(NodePoolSpec)
@@ -145,16 +64,6 @@ def read(module: Module) -> Reading:
     )
     entries = [replace(entry, spec=copy) for copy in spec.expanded()]
     return Reading(entries, draft.findings(spec.name))
-
-
-def put_labels(draft: Draft, path: str) -> None:
-    """Compute labels are the one input that adds to the global variable of its name."""
-    common, own = draft.module.blueprint.variable("labels"), draft.module["labels"]
-    if isinstance(common.value, dict) and isinstance(own.value, dict):
-        own = own.holding(common.value | own.value)
-    elif own.keys != common.keys:
-        draft.leave_open(path, common)
-    draft.put(path, own, texts)
 
 
 def _default_name(module: Module, machine: Setting) -> Value:
@@ -176,7 +85,7 @@ def _gpu(draft: Draft) -> None:
     if others:
         message = "guest_accelerator lists more than one GPU model, and a machine takes one."
         draft.report(BAD_VALUE("gpu", message, "Use a pool for each model."), others[0])
-    machine = _machine(draft)
+    machine = known_machine(draft)
     own = own_gpu(machine) if machine else None
     kind = first["type"].otherwise(own and own.type)
     number = first["count"] if first["count"].number != 0 else Setting()
@@ -188,34 +97,28 @@ def _gpu(draft: Draft) -> None:
         draft.report(BAD_VALUE("gpu", message, "Give both."), first)
 
     version = first["gpu_driver_installation_config"]["gpu_driver_version"]
-    draft.put("driver", version, lambda value: DRIVERS.get(str(value), "?"))
+    draft.put("driver", version, lambda value: pool_inputs.DRIVERS.get(str(value), "?"))
     size, config = first["gpu_partition_size"], first["gpu_sharing_config"]
     draft.put("sharing.partition", size, TEXT.read)
     if config.value is not None:
         draft.put("sharing.mode", config["gpu_sharing_strategy"], CAPITALS.read)
         draft.put("sharing.clients", config["max_shared_clients_per_gpu"], whole)
     elif size.is_set or size.is_open:
-        draft.put("sharing.mode", size if size.is_open else size.holding("mig"))
-
-
-def _machine(draft: Draft) -> Machine | None:
-    return builtin_catalog().machines.get(str(draft.data.get("machine_type")))
+        draft.put("sharing.mode", size.unless_open("mig"))
 
 
 def _taints(draft: Draft) -> None:
-    convert = {"key": text, "value": text, "effect": lambda name: EFFECTS.get(str(name), "?")}
+    convert = {
+        "key": text,
+        "value": text,
+        "effect": lambda name: pool_inputs.EFFECTS.get(str(name), "?"),
+    }
     draft.put("taints", draft.module["taints"], records({key: key for key in convert}, convert))
     taints = draft.data.get("taints", [])
-    machine = _machine(draft)
+    machine = known_machine(draft)
     has_gpu = "gpu" in draft.data or (machine and machine.gpu)
     if has_gpu and isinstance(taints, list) and not any(map(is_gpu_taint, taints)):
         draft.data["taints"] = [*taints, GPU_TAINT]
-
-
-def is_gpu_taint(taint: Value) -> bool:
-    """Whether it has the key and effect of the one that the module adds to every GPU pool."""
-    wanted = (GPU_TAINT.key, GPU_TAINT.effect)
-    return isinstance(taint, dict) and (taint.get("key"), taint.get("effect")) == wanted
 
 
 def _provisioning(draft: Draft) -> None:
@@ -253,12 +156,6 @@ def _reservation(draft: Draft, wanted: Setting) -> None:
         put_reservation(draft, name.holding(f"{prefix}{name.value}"))
 
 
-def put_reservation(draft: Draft, path: Setting) -> None:
-    reservation, _, block = str(path.value).partition("/reservationBlocks/")
-    draft.put("provisioning.reservation", path.holding(reservation))
-    draft.put("provisioning.block", path.holding(block or None))
-
-
 def _placement(draft: Draft) -> None:
     policy = pool_limits.placement_of(draft.module)
     if policy.is_open:
@@ -272,7 +169,7 @@ def _placement(draft: Draft) -> None:
 
 
 def _local_ssds(draft: Draft) -> None:
-    counts = {mode: draft.module[name] for mode, name in SSD_INPUTS.items()}
+    counts = {mode: draft.module[name] for mode, name in pool_inputs.SSD_INPUTS.items()}
     if draft.leave_open("local_ssds", *counts.values()):
         return
     given = [mode for mode, count in counts.items() if count.value is not None]
@@ -288,11 +185,6 @@ def _threads(draft: Draft) -> None:
         draft.put("threads_per_core", threads, whole)
     elif turns_smt_off(str(draft.data.get("machine_type"))):
         draft.data["threads_per_core"] = 1
-
-
-def turns_smt_off(machine_type: str) -> bool:
-    series, _, vcpus, *_ = [*machine_type.split("-"), "", ""]
-    return series not in ("t2a", "t2d") and vcpus.isdecimal() and vcpus not in ("0", "1")
 
 
 def _networking(draft: Draft) -> None:

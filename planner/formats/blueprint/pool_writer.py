@@ -4,12 +4,15 @@ import re
 
 from planner.core.hami import NODE_LABELS
 from planner.core.spec import Driver, NodePoolSpec, ProvisioningModel, SharingMode
-from planner.formats.blueprint import node_pool
+from planner.formats.blueprint import pool_inputs
 from planner.formats.blueprint.inputs import settings_for
 from planner.formats.hcl.values import Value
+from planner.formats.provider import (
+    reservation_path,
+)
 
 _RESERVATION = re.compile(r"(?:projects/(?P<project>[^/]+)/reservations/)?(?P<name>.*)")
-_DRIVERS = {ours: theirs for theirs, ours in node_pool.DRIVERS.items()}
+_DRIVERS = {ours: theirs for theirs, ours in pool_inputs.DRIVERS.items()}
 # The module's type for a network demands every member, though it reads only two.
 _UNREAD_OF_A_NETWORK: dict[str, Value] = {
     **dict.fromkeys(("subnetwork_project", "network_ip", "nic_type", "stack_type", "queue_count")),
@@ -28,16 +31,16 @@ def settings_of(spec: NodePoolSpec) -> dict[str, Value]:
         **_size(spec),
         **_provisioning(spec),
         **_accelerator(spec),
-        **settings_for(node_pool.INPUTS, data),
+        **settings_for(pool_inputs.INPUTS, data),
         **_scheduling(spec),
     }
     if spec.upgrade:  # the module has no other strategy
         settings["upgrade_settings"] = data["upgrade"] | {"strategy": "SURGE"}
     if not spec.sysctls:
         settings["linux_node_config"] = {"sysctls": {}}
-    if spec.local_ssds and (name := node_pool.SSD_INPUTS.get(spec.local_ssd_mode)):
+    if spec.local_ssds and (name := pool_inputs.SSD_INPUTS.get(spec.local_ssd_mode)):
         settings[name] = spec.local_ssds
-    if spec.threads_per_core != (1 if node_pool.turns_smt_off(spec.machine_type) else None):
+    if spec.threads_per_core != (1 if pool_inputs.turns_smt_off(spec.machine_type) else None):
         settings["threads_per_core"] = spec.threads_per_core
     if spec.extra_networks:
         networks = data["extra_networks"]
@@ -74,7 +77,7 @@ def _provisioning(spec: NodePoolSpec) -> dict[str, Value]:
     settings: dict[str, Value] = {name: True for name, is_on in switches.items() if is_on}
     if bought.reservation and (parts := _RESERVATION.fullmatch(bought.reservation)):
         named = {key: value for key, value in parts.groupdict().items() if value is not None}
-        named["name"] += f"/reservationBlocks/{bought.block}" if bought.block else ""
+        named["name"] = reservation_path(named["name"], bought.block)
         settings["reservation_affinity"] = {
             "consume_reservation_type": "SPECIFIC_RESERVATION",
             "specific_reservations": [named],
@@ -107,7 +110,7 @@ def _scheduling(spec: NodePoolSpec) -> dict[str, Value]:
     taints = [
         each.as_json() | {"effect": each.effect.name}
         for each in spec.taints
-        if not (spec.gpu and node_pool.is_gpu_taint(each.as_json()))  # the module adds its own
+        if not (spec.gpu and pool_inputs.is_gpu_taint(each.as_json()))  # the module adds its own
     ]
     if taints:
         settings["taints"] = taints

@@ -10,6 +10,8 @@ from planner.core.rules.slurm import sources
 from planner.formats.blueprint.draft import Draft
 from planner.formats.blueprint.modules import Module, Setting
 
+V5_LONGEST_PARTITION, V5_LONGEST_GROUP = 7, 6
+
 V5_NAME = Code(
     "blueprint.v5-name",
     Severity.ERROR,
@@ -50,10 +52,10 @@ MIXED_NODESETS = Code(
 
 
 def check_v5(draft: Draft, groups: list[tuple[NodeGroup, Draft]]) -> None:
-    _check_v5_name(draft, "partition", draft.module["partition_name"], 7)
+    _check_v5_name(draft, "partition", draft.module["partition_name"], V5_LONGEST_PARTITION)
     for group, part in groups:
         module = part.module
-        _check_v5_name(part, "node group", module["name"], 6)
+        _check_v5_name(part, "node group", module["name"], V5_LONGEST_GROUP)
         if module["enable_spot_vm"].is_on and module["preemptible"].is_off:
             message = f"{module.id} asks for Spot VMs, but is not preemptible."
             part.report(V5_SPOT("preemptible", message), module["enable_spot_vm"])

@@ -6,9 +6,15 @@ from planner.core.catalog import region_of
 from planner.core.partition import NodeGroup, PartitionSpec
 from planner.core.rules.slurm import conf
 from planner.core.spec import ProvisioningModel
-from planner.formats.blueprint import node_group, partitions
-from planner.formats.blueprint.inputs import Input, put, settings_for
+from planner.formats.blueprint import group_inputs, partitions
+from planner.formats.blueprint.inputs import Input, settings_for
 from planner.formats.hcl.values import Value
+from planner.formats.paths import (
+    nest,
+)
+from planner.formats.provider import (
+    reservation_path,
+)
 
 
 def partition_settings(spec: PartitionSpec) -> dict[str, Value]:
@@ -18,17 +24,12 @@ def partition_settings(spec: PartitionSpec) -> dict[str, Value]:
 
 
 def nodeset_settings(name: str, group: NodeGroup) -> dict[str, Value]:
-    where: dict[str, Value] = {}
-    if group.zones:
-        where |= {"region": region_of(group.zones[0]), "zone": group.zones[0]}
-    if group.zones[1:]:
-        where["zones"] = list(group.zones[1:])
-    settings = common_settings(name, group, node_group.V6_INPUTS) | where
+    settings = common_settings(name, group, group_inputs.V6_INPUTS) | location_of(group)
     # Both of these inputs change their other defaults once any member is given.
     if group.threads_per_core != 1 or "advanced_machine_features" in settings:
-        put(settings, "advanced_machine_features.threads_per_core", group.threads_per_core)
+        nest(settings, "advanced_machine_features.threads_per_core", group.threads_per_core)
     if group.provisioning.is_flex_start or "dws_flex" in settings:
-        put(settings, "dws_flex.enabled", group.provisioning.is_flex_start)
+        nest(settings, "dws_flex.enabled", group.provisioning.is_flex_start)
     if group.future_reservation:
         settings["future_reservation"] = group.future_reservation
     return settings
@@ -43,13 +44,24 @@ def common_settings(name: str, group: NodeGroup, inputs: Iterable[Input]) -> dic
         settings["guest_accelerator"] = [group.gpu.as_json()]
     settings |= settings_for(inputs, data)
     if group.shielding:
-        config = {theirs: data["shielding"][ours] for ours, theirs in node_group.SHIELDING.items()}
+        config = {
+            theirs: data["shielding"][ours] for ours, theirs in group_inputs.SHIELDING.items()
+        }
         settings |= {"enable_shielded_vm": True, "shielded_instance_config": config}
     bought = group.provisioning
-    block = f"/reservationBlocks/{bought.block}" if bought.block else ""
     optional = {
         "enable_spot_vm": bought.model is ProvisioningModel.SPOT,
-        "reservation_name": bought.reservation and bought.reservation + block,
+        "reservation_name": bought.reservation
+        and reservation_path(bought.reservation, bought.block),
         "labels": group.labels,
     }
     return settings | {key: value for key, value in optional.items() if value}
+
+
+def location_of(group: NodeGroup) -> dict[str, Value]:
+    where: dict[str, Value] = {}
+    if group.zones:
+        where |= {"region": region_of(group.zones[0]), "zone": group.zones[0]}
+    if group.zones[1:]:
+        where["zones"] = list(group.zones[1:])
+    return where

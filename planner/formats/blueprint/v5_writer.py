@@ -1,18 +1,17 @@
 """Partitions as the modules of slurm-gcp v5, where a partition has the zones and the placement."""
 
 from collections.abc import Container
-from itertools import chain, count
 
-from planner.core.catalog import region_of
-from planner.core.partition import CLOUD_PLATFORM_SCOPE, NodeGroup, PartitionSpec
+from planner.core.partition import NodeGroup, PartitionSpec
+from planner.core.pool_settings import CLOUD_PLATFORM_SCOPE
 from planner.core.rules.slurm import conf
 from planner.core.slurm.names import as_upstream_cuts
 from planner.core.spec import ProvisioningModel
-from planner.formats.blueprint import node_group, partitions, slurm_writer
+from planner.formats.blueprint import group_inputs, partitions, slurm_writer
 from planner.formats.blueprint.inputs import settings_for
 from planner.formats.hcl.values import Value
+from planner.formats.slurm_names import variants_of
 
-LONGEST_PARTITION, LONGEST_GROUP = 7, 6
 _TIMES = {
     "suspend_time": "SuspendTime",
     "suspend_timeout": "SuspendTimeout",
@@ -42,8 +41,7 @@ def as_v5_says(spec: PartitionSpec) -> PartitionSpec:
 def short_name(name: str, longest: int, taken: Container[str]) -> str:
     stem = as_upstream_cuts(name)
     stem = stem if stem[:1].isalpha() else f"g{stem}"
-    numbered = (f"{stem[: longest - len(str(number))]}{number}" for number in count(2))
-    return next(each for each in chain([stem[:longest]], numbered) if each not in taken)
+    return next(each for each in variants_of(stem, longest) if each not in taken)
 
 
 def partition_settings(name: str, spec: PartitionSpec) -> dict[str, Value]:
@@ -52,16 +50,13 @@ def partition_settings(name: str, spec: PartitionSpec) -> dict[str, Value]:
     settings: dict[str, Value] = {"partition_name": name}
     settings |= settings_for(partitions.COMMON_INPUTS, spec.as_json() | {"partition_conf": safe})
     for first in spec.node_groups[:1]:
-        settings |= settings_for(node_group.LOCATION_INPUTS, first.as_json())
-        if first.zones:
-            settings |= {"region": region_of(first.zones[0]), "zone": first.zones[0]}
-        if first.zones[1:]:
-            settings["zones"] = list(first.zones[1:])
+        settings |= settings_for(group_inputs.LOCATION_INPUTS, first.as_json())
+        settings |= slurm_writer.location_of(first)
     return settings
 
 
 def group_settings(name: str, group: NodeGroup) -> dict[str, Value]:
-    settings = slurm_writer.common_settings(name, group, node_group.V5_INPUTS)
+    settings = slurm_writer.common_settings(name, group, group_inputs.V5_INPUTS)
     if group.service_account or group.scopes != (CLOUD_PLATFORM_SCOPE,):
         settings["service_account"] = {"email": group.service_account, "scopes": list(group.scopes)}
     else:

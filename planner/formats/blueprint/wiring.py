@@ -20,6 +20,7 @@ OTHER_NODESETS = {
 }
 V5_CONTROLLER = "schedmd-slurm-gcp-v5-controller"
 CONTROLLERS = (V6_CONTROLLER, V5_CONTROLLER, "schedmd-slurm-gcp-v5-hybrid")
+_OURS = (node_pool.KIND, node_group.V5, node_group.V6, V5, V6, *CONTROLLERS)
 _MEMBERS = {V5: (node_group.V5,), V6: (node_group.V6, *OTHER_NODESETS)}
 _WIRED_INPUTS = ("node_groups", "nodeset", "nodeset_tpu", "nodeset_dyn", "partition", "partitions")
 _OUTPUT = re.compile(rf"(?<![\w-])([\w-]++)\.(?:{'|'.join(_WIRED_INPUTS)})\b")
@@ -78,7 +79,9 @@ def members_of(partition: Module) -> tuple[list[Module], Place | None]:
     feeding = _feeding(partition)
     members = [each for each in feeding if each.kind in _MEMBERS[partition.kind]]
     if len(members) > _MOST_GROUPS:
-        raise Unreadable(f"A partition may have {_MOST_GROUPS} node groups.", partition.place)
+        raise Unreadable(
+            f"A partition may have at most {_MOST_GROUPS} node groups.", partition.place
+        )
     is_written_out = any(name in partition.settings for name in _WIRED_INPUTS)
     has_strangers = any(not each.kind.startswith("schedmd-") for each in feeding)
     may_have_more = is_written_out or (has_strangers and partition.kind == V6)
@@ -122,14 +125,7 @@ def _ids_are_sound(blueprint: Blueprint) -> Iterator[Located]:
     for module in blueprint.modules:
         if blueprint.by_id[module.id] is not module:
             yield Located(BAD_ID("", f"Two modules have the id {module.id}."), module.place)
-        is_ours = module.kind in (
-            node_pool.KIND,
-            node_group.V5,
-            node_group.V6,
-            V5,
-            V6,
-            *CONTROLLERS,
-        )
+        is_ours = module.kind in _OURS
         for index, name in enumerate(module.use if is_ours and not blueprint.is_fragment else ()):
             if name not in blueprint.by_id:
                 place = blueprint.tree.place(*module.keys, "use", index)

@@ -21,6 +21,7 @@ from planner.formats.blueprint import (
     wiring,
 )
 from planner.formats.blueprint.expressions import escaped
+from planner.formats.blueprint.slurm_limits import V5_LONGEST_GROUP, V5_LONGEST_PARTITION
 from planner.formats.hcl.values import Value
 from planner.formats.reading import Document, Entry, Located, Written
 from planner.formats.slurm_names import Nodesets
@@ -118,9 +119,9 @@ class _Blueprint:
         partition_ids: dict[str, str] = {}
         for entry, given in partitions:
             spec, group_ids = partition_with_defaults(given, builtin_catalog()), dict[str, str]()
-            name = v5_writer.short_name(spec.name, v5_writer.LONGEST_PARTITION, partition_ids)
+            name = v5_writer.short_name(spec.name, V5_LONGEST_PARTITION, partition_ids)
             for index, group in enumerate(spec.node_groups):
-                own = v5_writer.short_name(group.name, v5_writer.LONGEST_GROUP, group_ids)
+                own = v5_writer.short_name(group.name, V5_LONGEST_GROUP, group_ids)
                 settings = _escaped(v5_writer.group_settings(own, group))
                 settings |= self._open_counts(entry, index, f"{name}_{own}")
                 source = f"community/modules/compute/{node_group.V5}"

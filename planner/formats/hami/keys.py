@@ -79,5 +79,4 @@ def _meant(section: str, name: str) -> str | None:
     homes = [home for home, known in chart.SECTIONS.items() if name in known]
     if len(homes) == 1:
         return f"{homes[0]}.{name}".lstrip(".")
-    spellings = {each.lower(): each for each in chart.SECTIONS[section]}
-    return spellings.get(nearest(name[:100], spellings) or "")
+    return nearest(name[:100], chart.SECTIONS[section])

@@ -6,6 +6,7 @@ from typing import Any
 
 from planner.core.findings import Code
 from planner.formats.hami import chart
+from planner.formats.paths import member_at
 from planner.formats.reading import Located, Place
 from planner.formats.yaml_tree import Tree
 
@@ -19,10 +20,7 @@ class Values:
 
     def get(self, key: str) -> Any:
         """None if it is absent or null, which to Helm are nearly the same."""
-        value = self.tree.value
-        for part in key.split("."):
-            value = value.get(part) if isinstance(value, dict) else None
-        return value
+        return member_at(self.tree.value, key)
 
     def spelling(self, key: str) -> str:
         """Today's key, unless only the older one is set. That still says what its author meant."""

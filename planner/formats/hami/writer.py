@@ -1,7 +1,6 @@
 """From HAMi settings to Helm values that work on GKE."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from textwrap import indent
 from typing import Any
 
@@ -14,6 +13,7 @@ from planner.core.spec import NodePoolSpec
 from planner.core.usage import hami_settings, pod_snippet
 from planner.formats import yaml_tree
 from planner.formats.hami import chart
+from planner.formats.paths import nest
 from planner.formats.reading import Entry, Located, Written
 
 _HEADER = f"""\
@@ -83,12 +83,9 @@ def _values(cluster: HamiCluster) -> dict[str, Any]:
 
 def _as_yaml(values: dict[str, Any]) -> str:
     tree: dict[str, Any] = {}
-    content = values.pop(chart.DEVICE_CONFIG, "")
     for key, value in values.items():
-        *parents, name = key.split(".")
-        reduce(lambda level, parent: level.setdefault(parent, {}), parents, tree)[name] = value
-    block = content and f"device-config:\n  content: |\n{indent(content, '    ')}"
-    return f"{yaml_tree.dump([tree])}{block}"
+        nest(tree, key, value)
+    return yaml_tree.dump([tree])
 
 
 def _snippet(pool: NodePoolSpec, cluster: HamiCluster) -> str:

@@ -7,7 +7,7 @@ from tree_sitter import Node
 from planner.formats.hcl.expressions import Expressions, described, unsettled
 from planner.formats.hcl.faults import Faults
 from planner.formats.hcl.folders import Folder
-from planner.formats.hcl.parsing import Attribute, Block, text_of
+from planner.formats.hcl.parsing import Attribute, Block
 from planner.formats.hcl.scope import Scope
 from planner.formats.hcl.values import (
     Budget,
@@ -81,8 +81,7 @@ class Evaluation:
         content = next((each for each in block.body.blocks if each.kind == "content"), None)
         if content is None or "for_each" not in attributes:
             raise Unreadable("A dynamic block needs for_each and content.", block.place)
-        iterator = attributes.get("iterator")
-        name = text_of(iterator.expression).strip('"') if iterator else block.labels[0]
+        name = block.word("iterator") or block.labels[0]
         collection = self.value(attributes["for_each"], scope)
         if isinstance(collection, Unresolved):
             return [collection]

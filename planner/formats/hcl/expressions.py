@@ -1,14 +1,12 @@
 """Turns an expression's syntax into a function of a scope."""
 
-import math
-import operator
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from tree_sitter import Node
 
 from planner.formats.hcl import functions
 from planner.formats.hcl.loops import Loop
+from planner.formats.hcl.operators import binary, unary
 from planner.formats.hcl.parsing import parts_of, place_of, text_of
 from planner.formats.hcl.scope import Expression, Scope
 from planner.formats.hcl.templates import compile_template
@@ -23,18 +21,8 @@ from planner.formats.hcl.values import (
     as_number,
     as_text,
     member_of,
-    unresolved_among,
-    unresolved_within,
 )
 
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "%": math.fmod,
-}
-_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _KEYWORDS = {"true": True, "false": False, "null": None}
 _LONGEST_TEXT = 200
 _SPLAT = None
@@ -115,11 +103,11 @@ class Expressions:
                 return self._conditional(node)
             case "unary_operation":
                 sign, *operand = _children(node)
-                return _unary(sign.type, self._term(operand))
+                return unary(sign.type, self._term(operand))
             case "binary_operation":
                 parts = _children(node)
                 at = next(n for n, part in enumerate(parts) if _is_operator(part))
-                return _binary(parts[at].type, self._term(parts[:at]), self._term(parts[at + 1 :]))
+                return binary(parts[at].type, self._term(parts[:at]), self._term(parts[at + 1 :]))
         return self._value(parts_of(node)[0])
 
     def _object(self, node: Node) -> Expression:
@@ -252,43 +240,3 @@ def _follow(value: Value, steps: Sequence[_Step], scope: Scope) -> Value:
             scope.budget.spend(len(elements) * len(steps))
             return [_follow(element, steps[done:], scope) for element in elements]
     return value
-
-
-def _unary(sign: str, operand: Expression) -> Expression:
-    def evaluate(scope: Scope) -> Value:
-        if isinstance(value := operand(scope), Unresolved):
-            return Unresolved(value.needs)
-        return -as_number(value) if sign == "-" else not as_bool(value)
-
-    return evaluate
-
-
-def _binary(sign: str, left: Expression, right: Expression) -> Expression:
-    def logic(scope: Scope) -> Value:
-        decisive, values = sign == "||", []
-        for side in (left, right):
-            values.append(value := side(scope))
-            if not isinstance(value, Unresolved) and as_bool(value) is decisive:
-                return decisive
-        return unresolved_among(values) or not decisive
-
-    def equality(scope: Scope) -> Value:
-        one, other = both = [left(scope), right(scope)]
-        if one is None or other is None:  # a list is not null, whatever it holds
-            return unresolved_among(both) or (one is other) == (sign == "==")
-        return unresolved_within(both, scope.budget) or (
-            isinstance(one, bool) == isinstance(other, bool) and one == other
-        ) == (sign == "==")
-
-    def numeric(scope: Scope) -> Value:
-        both = [left(scope), right(scope)]
-        if unresolved := unresolved_among(both):
-            return unresolved
-        one, other = map(as_number, both)
-        if sign in _ORDER:
-            return _ORDER[sign](one, other)
-        if sign in "/%" and other == 0:
-            raise Failure("division by zero")
-        return as_number(_ARITHMETIC[sign](one, other))
-
-    return {"&&": logic, "||": logic, "==": equality, "!=": equality}.get(sign, numeric)

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from planner.formats.hcl.parsing import Attribute, Block, Body, Parsing, text_of
+from planner.formats.hcl.parsing import Attribute, Block, Body, Parsing
 from planner.formats.reading import Document, Unreadable
 
-_LABELS = {"resource": 2, "data": 2, "module": 1, "variable": 1, "output": 1}
+LABELS = {"resource": 2, "data": 2, "module": 1, "variable": 1, "output": 1}
 _LOCAL_SOURCE = re.compile(r'\bsource"?\s*[=:]\s*"(\.\.?(?:/[^"\n]*)?)"')
 
 
@@ -43,12 +43,12 @@ class Folder:
                 self.requirements += (
                     b for b in block.body.blocks if b.kind == "required_providers"
                 )
-            elif block.kind in _LABELS:
-                if len(block.labels) != _LABELS[block.kind]:
+            elif block.kind in LABELS:
+                if len(block.labels) != LABELS[block.kind]:
                     message = f"This {block.kind} block has the wrong number of labels."
                     raise Unreadable(message, block.place)
                 if block.kind == "module":
-                    self.sources.append(source_of(block))
+                    self.sources.append(block.word("source"))
                 original = self.declared.setdefault(block_address(block), block)
                 if overrides and original is not block:
                     _override(original.body, block.body)
@@ -56,7 +56,7 @@ class Folder:
                     self.blocks.append(block)
 
     def called_path(self, call: Block) -> str | None:
-        return self._path_of(source_of(call))
+        return self._path_of(call.word("source"))
 
     def called_paths(self) -> set[str | None]:
         return set(map(self._path_of, self.sources))
@@ -68,11 +68,6 @@ class Folder:
 
 def block_address(block: Block) -> str:
     return ".".join(block.labels if block.kind == "resource" else [block.kind, *block.labels])
-
-
-def source_of(call: Block) -> str:
-    source = call.body.attributes.get("source")
-    return text_of(source.expression).strip('"') if source else ""
 
 
 def folder_of(file: str) -> str:

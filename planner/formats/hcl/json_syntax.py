@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from planner.formats.hcl.folders import LABELS
 from planner.formats.hcl.values import Value
 from planner.formats.hcl.writing import expression
 from planner.formats.reading import Document, Place, Unreadable
 
-_LABELS = {"resource": 2, "data": 2, "module": 1, "variable": 1, "output": 1, "provider": 1}
+_LABELS = LABELS | {"provider": 1}
 _WITHOUT_NESTED_BLOCKS = ("module", "variable", "output", "locals", "required_providers")
 # Only a provider's schema tells a map from a block. These are the maps that matter here.
 _MAPS = ("labels", "metadata", "sysctls", "tags", "for_each")

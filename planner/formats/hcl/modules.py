@@ -5,33 +5,25 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from planner.formats.hcl.evaluation import META, Evaluation, turn_of
-from planner.formats.hcl.expressions import unsettled
-from planner.formats.hcl.folders import Folder, block_address, source_of
-from planner.formats.hcl.parsing import Attribute, Block, Parsing, text_of
+from planner.formats.hcl.evaluation import META, Evaluation
+from planner.formats.hcl.folders import Folder, block_address
+from planner.formats.hcl.instances import Instance, expand
+from planner.formats.hcl.parsing import Attribute, Block
 from planner.formats.hcl.providers import Provider, configuration_for, constraints_on, provider_of
 from planner.formats.hcl.scope import Scope
-from planner.formats.hcl.types import Types
 from planner.formats.hcl.values import (
-    Failure,
     Object,
     Reference,
     Unresolved,
     Value,
     address_of,
-    as_text,
-    as_whole,
-    instance_address,
     left_open,
-    pairs_of,
-    unresolved_among,
 )
-from planner.formats.reading import Document, Place, Unreadable
+from planner.formats.hcl.variables import Variable
+from planner.formats.reading import Place, Unreadable
 
 MODULE = "module"
-_MOST_INSTANCES = 5_000
 _DEEPEST_MODULE = 12
-_STEPS_PER_INSTANCE = 100
 _IN_PROGRESS = object()
 
 
@@ -49,21 +41,12 @@ class Resource:
     provider: Provider = field(default_factory=Provider)
 
 
-@dataclass(frozen=True, eq=False)
-class _Instance:
-    block: Block
-    key: str | int | None
-    address: str
-    scope: Scope
-    repeats: Unresolved | None
-
-
 class Module:
     def __init__(
         self,
         folder: Folder,
         evaluation: Evaluation,
-        call: _Instance | None = None,
+        call: Instance | None = None,
         caller: "Module | None" = None,
     ) -> None:
         self._folder, self._evaluation = folder, evaluation
@@ -88,15 +71,15 @@ class Module:
                 for instance in self._instances(block):
                     yield from self._child(instance).resources(types, wants)
             elif wants(block) if is_call else block.kind == "resource" and block.labels[0] in types:
-                for instance in self._instances(block):
-                    kind, source = (MODULE, source_of(block)) if is_call else (block.labels[0], "")
-                    settings, provider = (
-                        self._settings(instance),
-                        self._provider(provider_of(block)),
-                    )
-                    yield Resource(
-                        kind, instance.address, settings, source, instance.repeats, provider
-                    )
+                yield from map(self._resource, self._instances(block))
+
+    def _resource(self, instance: Instance) -> Resource:
+        block = instance.block
+        kind, source = (
+            (MODULE, block.word("source")) if block.kind == MODULE else (block.labels[0], "")
+        )
+        settings, provider = self._settings(instance), self._provider(provider_of(block))
+        return Resource(kind, instance.address, settings, source, instance.repeats, provider)
 
     def _provider(self, name: str) -> Provider:
         work = partial(self._work_out_provider, name)
@@ -124,7 +107,7 @@ class Module:
             raise Unreadable("This value depends on itself.", place)
         return self._known[key]
 
-    def _remembered(self, attribute: Attribute, instance: _Instance | None = None) -> Value:
+    def _remembered(self, attribute: Attribute, instance: Instance | None = None) -> Value:
         scope = instance.scope if instance else self._scope
         work = partial(self._evaluation.value, attribute, scope)
         return self._once((attribute, instance), attribute.place, work)
@@ -157,44 +140,18 @@ class Module:
         return self._once(("var", name), place, partial(self._work_out_variable, name, block))
 
     def _work_out_variable(self, name: str, block: Block | None) -> Value:
-        declared, address = block.body.attributes if block else {}, f"{self._prefix}var.{name}"
-        default, kind = declared.get("default"), declared.get("type")
+        address, declared = f"{self._prefix}var.{name}", block.body.attributes if block else {}
+        variable = Variable(address, declared, self._evaluation, self._scope)
+        given = (self._call.block.body.attributes if self._call else self._folder.tfvars).get(name)
         if address in self._evaluation.supplied:
-            value = self._supplied(address, kind)
-        elif self._call and self._caller and name in self._call.block.body.attributes:
-            value = self._caller._remembered(self._call.block.body.attributes[name], self._call)
-        elif given := (None if self._call else self._folder.tfvars.get(name)) or default:
-            value = self._evaluation.value(given, self._scope)
-        else:
-            value = Unresolved((address,), address)
-            if block is None:
-                self._evaluation.faults.undeclared(self._folder, f"var.{name}", value)
-            return value
-        nullable = declared.get("nullable")
-        if value is None and default and nullable and text_of(nullable.expression) == "false":
-            value = self._evaluation.value(default, self._scope)
-        if kind is None:
-            return value
-        evaluate = partial(self._evaluation.evaluate, place=kind.place, scope=self._scope)
-        try:
-            return Types(evaluate, self._evaluation.budget).conversion(kind.expression)(value)
-        except Failure as failure:
-            given_at = self._call.block.body.attributes if self._call else self._folder.tfvars
-            is_supplied = address in self._evaluation.supplied
-            source = kind if is_supplied else given_at.get(name) or default or kind
-            self._evaluation.faults.mistyped(
-                address, failure, source.place, is_supplied=is_supplied
-            )
-            return Unresolved((address,), address)
-
-    def _supplied(self, address: str, kind: Attribute | None) -> Value:
-        """As with Terraform's -var, a list or map may be given as its source text."""
-        value = self._evaluation.supplied[address]
-        is_text = kind is not None and text_of(kind.expression) == "string"
-        if isinstance(value, str) and value.startswith(("[", "{")) and not is_text:
-            body = Parsing().parse(Document(address, f"value = {value}"))
-            return self._evaluation.value(body.attributes["value"], self._scope)
-        return value
+            return variable.as_supplied()
+        if given and self._caller:
+            return variable.holding(self._caller._remembered(given, self._call), given)
+        if source := given or declared.get("default"):
+            return variable.holding(self._evaluation.value(source, self._scope), source)
+        if block is None:
+            self._evaluation.faults.undeclared(self._folder, f"var.{name}", variable.unknown)
+        return variable.unknown
 
     def _declared(self, holder: str, name: str) -> Value:
         address = address_of(holder, name)
@@ -219,7 +176,7 @@ class Module:
             return Reference(needs, "", lambda key: references[None])
         return list(references.values()) if "count" in block.body.attributes else references
 
-    def _member(self, instance: _Instance, name: str) -> Value:
+    def _member(self, instance: Instance, name: str) -> Value:
         block, address = instance.block, address_of(instance.address, name)
         if address in self._evaluation.supplied:
             return self._evaluation.supplied[address]
@@ -238,50 +195,22 @@ class Module:
                 return child._remembered(output.body.attributes["value"])
         return left_open(address, self._evaluation.supplied)
 
-    def _child(self, call: _Instance) -> "Module":
+    def _child(self, call: Instance) -> "Module":
         folder = self._evaluation.folders[self._folder.called_path(call.block) or ""]
         work = partial(Module, folder, self._evaluation, call, self)
         child: Module = self._once(call, call.block.place, work)
         return child
 
-    def _instances(self, block: Block) -> list[_Instance]:
-        instances: list[_Instance] = self._once(block, block.place, partial(self._expand, block))
+    def _instances(self, block: Block) -> list[Instance]:
+        address = self._prefix + block_address(block)
+        repeats = self._call.repeats if self._call else None
+        work = partial(
+            expand, Instance(block, None, address, self._scope, repeats), self._evaluation
+        )
+        instances: list[Instance] = self._once(block, block.place, work)
         return instances
 
-    def _expand(self, block: Block) -> list[_Instance]:
-        attributes, address = block.body.attributes, self._prefix + block_address(block)
-        inherited = self._call.repeats if self._call else None
-        is_counted = "count" in attributes
-        if (repeat := attributes.get("count") or attributes.get("for_each")) is None:
-            self._evaluation.spend(_STEPS_PER_INSTANCE, block.place)
-            return [_Instance(block, None, address, self._scope, inherited)]
-
-        def scope(key: Value, value: Value) -> Scope:
-            each = {"count": {"index": key}} if is_counted else {"each": turn_of(key, value)}
-            return self._scope.binding(each)
-
-        given = self._evaluation.value(repeat, self._scope)
-        pairs: list[tuple[Value, Value]]
-        try:
-            if is_counted:
-                pairs = [(n, n) for n in range(min(as_whole(given), _MOST_INSTANCES + 1))]
-            else:
-                pairs = [(as_text(key), value) for key, value in pairs_of(given)]
-        except Failure:
-            failed = unsettled(repeat.expression, self._scope)
-            unresolved = (
-                unresolved_among([given]) or unresolved_among([failed]) or Unresolved(("",))
-            )
-            return [_Instance(block, None, address, scope(unresolved, unresolved), unresolved)]
-        if len(pairs) > _MOST_INSTANCES:
-            raise Unreadable(f"This makes more than {_MOST_INSTANCES:,} instances.", repeat.place)
-        self._evaluation.spend(len(pairs) * _STEPS_PER_INSTANCE, repeat.place)
-        return [
-            _Instance(block, key, instance_address(address, key), scope(key, value), inherited)
-            for key, value in pairs
-        ]
-
-    def _settings(self, instance: _Instance) -> Object:
+    def _settings(self, instance: Instance) -> Object:
         block = instance.block
         settings = Object(block.place, is_block=True)
         for name, attribute in block.body.attributes.items():

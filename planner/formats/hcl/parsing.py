@@ -44,6 +44,11 @@ class Block:
     def body(self) -> Body:
         return _body(self.content, self.place.file)
 
+    def word(self, name: str) -> str:
+        """An argument that Terraform takes as written, such as source or alias. Empty if unset."""
+        attribute = self.body.attributes.get(name)
+        return text_of(attribute.expression).strip('"') if attribute else ""
+
 
 class Parsing:
     """Parses the files of one reading, whose syntax trees share one allowance of memory."""
@@ -122,7 +127,7 @@ def parts_of(node: Node) -> list[Node]:
 def _body(content: Node | None, file: str) -> Body:
     body = Body()
     for node in parts_of(content) if content else ():
-        place = Place(file, node.start_point[0] + 1)
+        place = place_of(node, file)
         if node.type == "attribute":
             name, *_, opening = node.named_children
             key = text_of(name)

@@ -38,13 +38,13 @@ def is_before(major: int, constraint: str) -> bool:
 
 def provider_of(resource: Block) -> str:
     """Its name, with the alias after a dot."""
-    return _word(resource, "provider") or "google"
+    return resource.word("provider") or "google"
 
 
 def configuration_for(provider: str, folder: Folder) -> Block | None:
     name, _, alias = provider.partition(".")
     named = (each for each in folder.providers if each.labels == [name])
-    return next((each for each in named if _word(each, "alias") == alias), None)
+    return next((each for each in named if each.word("alias") == alias), None)
 
 
 def constraints_on(provider: str, folder: Folder) -> tuple[str, ...]:
@@ -53,8 +53,3 @@ def constraints_on(provider: str, folder: Folder) -> tuple[str, ...]:
     stated += [b.body.attributes.get("version") for b in folder.providers if b.labels == [name]]
     found = (_VERSION.search(text_of(each.expression)) for each in stated if each)
     return tuple(each[1] or each[2] or "" for each in found if each)
-
-
-def _word(block: Block, name: str) -> str:
-    attribute = block.body.attributes.get(name)
-    return text_of(attribute.expression).strip('"') if attribute else ""

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from planner.core.cost import Monthly
+from planner.core.partition import NodeGroup, PartitionSpec
+from planner.core.spec import NodePoolSpec
 from planner.formats.output import data, markdown
 from planner.formats.output.summary import dollars
 from planner.formats.reading import Located
@@ -35,6 +37,8 @@ class Outlook:
     """The change in cost."""
     request: int | None = None
     """An open one about this pool."""
+    machines: str = ""
+    """What it is made of, in a few words."""
 
     @property
     def is_a_change(self) -> bool:
@@ -48,6 +52,8 @@ class Outlook:
     def details(self) -> Iterator[str]:
         if self.action == "update":
             yield from map(str, self.diff)
+        elif self.machines:
+            yield self.machines
         if self.disruption:
             yield f"This {self.disruption}."
         if self.request and self.is_a_change:
@@ -55,6 +61,11 @@ class Outlook:
                 f"Request #{self.request} asks for other settings. "
                 "Cancel it if this one replaces it."
             )
+
+
+def machines_of(spec: NodePoolSpec | PartitionSpec) -> str:
+    pools = [spec] if isinstance(spec, NodePoolSpec) else map(NodeGroup.as_pool, spec.node_groups)
+    return "; ".join(f"{each.size} × {each.machine_type} ({each.provisioning})" for each in pools)
 
 
 def as_lines(pools: Sequence[Outlook]) -> Iterator[str]:

@@ -8,11 +8,9 @@ from decimal import Decimal
 from planner.core.cost import Monthly
 from planner.core.findings import Severity
 from planner.core.wording import all_of, count
-from planner.formats.reading import Located, Place
+from planner.formats.reading import NOUNS, Located, Place
 from planner.formats.report import Report
 from planner.formats.unknowns import UNKNOWN
-
-_NOUNS = {"node_pool": "node pool", "partition": "partition", "hami": "HAMi installation"}
 
 
 def alike(findings: Iterable[Located]) -> list[list[Located]]:
@@ -35,7 +33,7 @@ def sentence(found: Located) -> str:
 
 def contents(report: Report) -> str:
     kinds = Counter(each.entry.spec.kind for each in report.checked)
-    return all_of(count(number, _NOUNS[kind]) for kind, number in kinds.items()) or "nothing"
+    return all_of(count(number, NOUNS[kind]) for kind, number in kinds.items()) or "nothing"
 
 
 def verdict(report: Report) -> str:

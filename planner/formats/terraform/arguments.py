@@ -1,7 +1,5 @@
 """The provider's arguments that stand for one setting each. Reading and writing share them."""
 
-import math
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -14,15 +12,17 @@ from planner.core.pool_settings import (
 )
 from planner.core.spec import Driver, SharingMode, TaintEffect
 from planner.core.wording import one_of
-from planner.formats import scopes
 from planner.formats.hcl.values import Failure, Value, as_bool, as_list, as_map, as_text, as_whole
+from planner.formats.provider import (
+    minutes_in,
+    scopes_in_full,
+)
 
 GPU = "node_config.guest_accelerator"
 AFFINITY = "node_config.reservation_affinity"
 DRIVER = f"{GPU}.gpu_driver_installation_config.gpu_driver_version"
 FLEX_START = "node_config.flex_start"
 RESERVATION_KEY = "compute.googleapis.com/reservation-name"
-BLOCK_SEPARATOR = "/reservationBlocks/"
 NETWORKS = "network_config.additional_node_network_configs"
 TAINTS = "node_config.taint"
 LOCAL_SSDS = {
@@ -31,8 +31,6 @@ LOCAL_SSDS = {
     "node_config.local_nvme_ssd_block_config.local_ssd_count": LocalSsdMode.NVME_BLOCK,
     "node_config.local_ssd_count": LocalSsdMode.VOLUMES,
 }
-_DURATION_PART = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([hms])")
-_SECONDS = {"h": 3600, "m": 60, "s": 1}
 
 
 @dataclass(frozen=True)
@@ -61,17 +59,16 @@ def as_texts(value: Value) -> list[str]:
 
 
 def _minutes(value: Value) -> int:
-    if _DURATION_PART.sub("", text := as_text(value)):
+    if (minutes := minutes_in(as_text(value))) is None:
         raise Failure("a duration such as 30m is needed")
-    parts = _DURATION_PART.findall(text)
-    return math.ceil(sum(float(number) * _SECONDS[unit] for number, unit in parts) / 60)
+    return minutes
 
 
 TEXT, WHOLE, SWITCH, TEXTS = Kind(as_text), Kind(as_whole), Kind(as_bool), Kind(as_texts)
 EFFECT = choice(TaintEffect.__members__)
 _POSITIVE = Kind(lambda value: as_whole(value) or None)  # to the provider, 0 is unset
 _DISTINCT = Kind(lambda value: list(dict.fromkeys(as_texts(value))))
-_SCOPES = Kind(lambda value: _DISTINCT.read(scopes.in_full(as_texts(value))))
+_SCOPES = Kind(lambda value: _DISTINCT.read(scopes_in_full(as_texts(value))))
 _MAP = Kind(lambda value: {k: as_text(v) for k, v in as_map(value).items() if v is not None})
 _DURATION = Kind(_minutes, "{}m".format)
 _SHIELDING = "node_config.shielded_instance_config"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from planner.core.rules.names import MAX_NAME_LENGTH, NAME_INVALID
-from planner.core.wording import nearest
+from planner.core.wording import use_nearest
 from planner.formats.hcl.values import Object, Unresolved, Value, place_in
 from planner.formats.reading import Located
 from planner.formats.terraform import codes
@@ -88,6 +88,6 @@ def for_no_pool(inputs: Object) -> Iterator[Located]:
         keys = given if isinstance(given, dict) else {}
         for key in [key for key in keys if key not in known and keys[key]][:_MOST_STRANGERS]:
             message = f"The module ignores {name} for {key[:80]}, because no pool has that name."
-            fix = f"Use {meant}." if (meant := nearest(key, names)) else ""
+            fix = use_nearest(key, names)
             place = place_in(given, key) or inputs.place
             yield Located(codes.MODULE_KEY("", message, fix), place)

@@ -8,7 +8,11 @@ from pydantic import ValidationError
 from planner.core.findings import Finding
 from planner.core.site import Site
 from planner.core.spec import NodePoolSpec
+from planner.core.values import faults_in, reason_of
 from planner.formats.hcl.values import Failure, Unresolved, Value
+from planner.formats.paths import (
+    nest,
+)
 from planner.formats.reading import Dropped, Entry, Located, Place, Reading, Unknown
 from planner.formats.targets import Target
 from planner.formats.terraform import codes
@@ -112,16 +116,13 @@ class Draft:
         """A value that no spec can hold is reported and left out, so the rest is still checked."""
         data: dict[str, Any] = {}
         for path, value in self.spec.items():
-            group, _, name = path.rpartition(".")
-            (data.setdefault(group, {}) if group else data)[name] = value
+            nest(data, path, value)
         while True:
             try:
                 return NodePoolSpec.model_validate(data)
             except ValidationError as failure:
-                fault = next(
-                    f for f in failure.errors() if f["type"] != "default_factory_not_called"
-                )
-                self._refuse(data, [str(part) for part in fault["loc"][:2]], fault["msg"])
+                fault = faults_in(failure)[0]
+                self._refuse(data, [str(part) for part in fault["loc"][:2]], reason_of(fault))
 
     def _refuse(self, data: dict[str, Any], location: list[str], reason: str) -> None:
         group = location[0]
@@ -130,7 +131,7 @@ class Draft:
         place = self._lines.get(path, self.settings.place)
         written = self.settings.spelled(self._arguments.get(path, ".".join(location)))
         if not self.is_open(".".join(location)):
-            message = f"{written}: {reason.removeprefix('Value error, ')}."
+            message = f"{written}: {reason}."
             if reason == "Field required":
                 needed = ARGUMENTS.get(".".join(location), (written,))[0]
                 message = f"{self.settings.spelled(needed)} is missing."

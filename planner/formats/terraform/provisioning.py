@@ -1,10 +1,12 @@
 """From the provider's four independent switches to one way of obtaining machines."""
 
 from planner.core.spec import ProvisioningModel
+from planner.formats.provider import (
+    reservation_and_block,
+)
 from planner.formats.terraform import codes
 from planner.formats.terraform.arguments import (
     AFFINITY,
-    BLOCK_SEPARATOR,
     FLEX_START,
     RESERVATION_KEY,
     SWITCH,
@@ -72,9 +74,9 @@ def read_provisioning(draft: Draft) -> bool:
         message = "With no reservation affinity the pool takes any that matches. It will take none."
         fix = f"State {_ANY} to keep that, or {_NONE}."
         draft.report_on_converting(codes.MEANING_CHANGES(_MODEL, message, fix), AFFINITY)
-    name, _, block = reservation.partition(BLOCK_SEPARATOR)
-    draft.set(_NAME, name or None, _VALUES)
-    draft.set("provisioning.block", block or None, _VALUES)
+    name, block = reservation_and_block(reservation)
+    draft.set(_NAME, name, _VALUES)
+    draft.set("provisioning.block", block, _VALUES)
     return False
 
 

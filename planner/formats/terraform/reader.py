@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from planner.core.wording import all_of
 from planner.formats.hcl.evaluation import Evaluation, too_much
-from planner.formats.hcl.folders import roots_among, sort_into_folders, source_of
+from planner.formats.hcl.folders import roots_among, sort_into_folders
 from planner.formats.hcl.modules import MODULE, Module, Resource
 from planner.formats.hcl.parsing import Block
 from planner.formats.hcl.values import Budget, Exhausted, Object, Unresolved
@@ -21,7 +21,7 @@ from planner.formats.reading import (
     refuse_too_many,
 )
 from planner.formats.targets import Target
-from planner.formats.terraform import codes, conflicts, module
+from planner.formats.terraform import codes, conflicts, module, module_pools
 from planner.formats.terraform.arguments import SWITCH
 from planner.formats.terraform.draft import Draft
 from planner.formats.terraform.pod_ranges import named_ranges
@@ -36,6 +36,7 @@ RESERVATION = "google_compute_reservation"
 SUBNETWORK = "google_compute_subnetwork"
 TYPES = (POOL, CLUSTER, RESERVATION, SUBNETWORK)
 _MAY_HOLD_POOLS = re.compile(r"gke|kubernetes-engine|node.?pool|cluster", re.IGNORECASE)
+_HOLDS_NO_POOLS = re.compile("autopilot|modules/(auth|workload)")
 _REPEATS = "count or for_each"
 _DEFAULT_POOL_ARGUMENTS = ("initial_node_count", "node_config")
 
@@ -102,7 +103,7 @@ def _pool(
 
 
 def _may_hold_pools(call: Block) -> bool:
-    return "node_pools" in call.body.attributes or bool(_MAY_HOLD_POOLS.search(source_of(call)))
+    return "node_pools" in call.body.attributes or bool(_MAY_HOLD_POOLS.search(call.word("source")))
 
 
 def _cluster(resource: Resource, budget: Budget) -> Cluster | None:
@@ -123,12 +124,10 @@ def _drafts(
     elif resource.type == CLUSTER and cluster:
         yield from _inline_pools(resource.settings, cluster.settings)
     elif cluster:
-        yield from module.pools_of(resource, budget)
+        yield from module_pools.pools_of(resource, budget)
     elif module.declares_one_pool(resource):
         yield Draft(module.single_pool(resource, budget))
-    elif resource.type == MODULE and not re.search(
-        "autopilot|modules/(auth|workload)", resource.source
-    ):
+    elif resource.type == MODULE and not _HOLDS_NO_POOLS.search(resource.source):
         yield Unresolved(())
 
 

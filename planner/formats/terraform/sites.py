@@ -203,6 +203,7 @@ def reserved_machines(resource: Resource, budget: Budget) -> ReservedMachines | 
     disks: Value = resource.settings
     for block in (*shape.split("."), "local_ssds"):
         disks = (disks[0] if isinstance(disks, list) else disks).get(block) or []
+    listed = len(disks) if isinstance(disks, list) else 0
     return ReservedMachines(
         name=name,
         reference=name,
@@ -211,7 +212,7 @@ def reserved_machines(resource: Resource, budget: Budget) -> ReservedMachines | 
         machine_type=machine_type,
         gpu=gpu.rpartition("/")[2],
         gpu_count=settings.known(f"{shape}.guest_accelerators.accelerator_count", WHOLE) or 0,
-        local_ssds=(machine.bundled_local_ssds if machine else 0) or len(disks),
+        local_ssds=(machine.bundled_local_ssds if machine else 0) or listed,
         by_name_only=bool(settings.known("specific_reservation_required", SWITCH)),
         ready=True,
         granted=True,

@@ -15,11 +15,14 @@ from planner.data import builtin_catalog
 from planner.formats import round_trip
 from planner.formats.hcl.values import Value
 from planner.formats.hcl.writing import Code, Nested, block
+from planner.formats.paths import member_at
+from planner.formats.provider import (
+    reservation_path,
+)
 from planner.formats.reading import Document, Entry, Written
 from planner.formats.terraform.arguments import (
     AFFINITY,
     ARGUMENTS,
-    BLOCK_SEPARATOR,
     EFFECT,
     GPU,
     LOCAL_SSDS,
@@ -124,15 +127,12 @@ def _pool(entry: Entry, spec: NodePoolSpec, names: _Names) -> _Pool:
 
 
 def _arguments(spec: NodePoolSpec) -> Arguments:
-    stated = spec.as_json() | {"labels": spec.labels | marks.feature_labels(spec)}
-    if spec.dranet:  # the network profile has GKE set the label
-        stated["labels"] = spec.labels | marks.feature_labels(
-            spec.model_copy(update={"dranet": False})
-        )
+    # DRANET's network profile has GKE set that label itself.
+    features = marks.feature_labels(spec.model_copy(update={"dranet": False}))
+    stated = spec.as_json() | {"labels": spec.labels | features}
     arguments: Arguments = {}
     for path, (argument, kind) in ARGUMENTS.items():
-        group, _, name = path.rpartition(".")
-        value = (stated.get(group, {}) if group else stated).get(name)
+        value = member_at(stated, path)
         if value not in (None, [], {}) and (spec.gpu or not argument.startswith(GPU)):
             arguments[argument] = kind.write(value)
     if arguments.get(ARGUMENTS["sharing.mode"][0]) is None:
@@ -174,8 +174,7 @@ def _provisioning(spec: NodePoolSpec) -> Arguments:
     if asked.reservation:
         affinity = "SPECIFIC"
         arguments[f"{AFFINITY}.key"] = RESERVATION_KEY
-        name = BLOCK_SEPARATOR.join(filter(None, [asked.reservation, asked.block]))
-        arguments[f"{AFFINITY}.values"] = [name]
+        arguments[f"{AFFINITY}.values"] = [reservation_path(asked.reservation, asked.block)]
     if asked.starts_from_zero and spec.auto_repair is None:
         arguments["management.auto_repair"] = False
     return {f"{AFFINITY}.consume_reservation_type": f"{affinity}_RESERVATION"} | arguments

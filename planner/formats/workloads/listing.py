@@ -50,10 +50,9 @@ class Listing:
 
     def note(self, text: str) -> None:
         text = "".join(filter(str.isprintable, text[:400]))
-        if len(self.notes) < _MOST_NOTES and text not in self.notes:
-            self.notes.append(text)
-        elif len(self.notes) == _MOST_NOTES:
-            self.notes.append("Further notes are left out.")
+        if len(self.notes) <= _MOST_NOTES and text not in self.notes:
+            is_full = len(self.notes) == _MOST_NOTES
+            self.notes.append("Further notes are left out." if is_full else text)
 
     def models(self, written: Iterable[str]) -> list[str]:
         """Accelerator types, from those or from everyday names: "L4, A100 80GB"."""

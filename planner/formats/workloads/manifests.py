@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import Field, ValidationError
 
 from planner.core.hami import ResourceNames
+from planner.core.values import reason_of
 from planner.formats.reading import Place, Unreadable
 from planner.formats.workloads.listing import Listing
 from planner.formats.workloads.pods import Part, PodSpec, needs_of
@@ -155,6 +156,5 @@ def _parsed(shape: type[P], item: Mapping[str, Any], place: Place) -> P:
         name = about.get("name", "") if isinstance(about, dict) else ""
         subject = f"{item['kind']} {name}"[:100].strip()
         path = ".".join(map(str, fault["loc"]))[:200]
-        problem = "This must be an object" if fault["type"] == "model_type" else fault["msg"]
-        message = f"{subject}: {path}: {problem.removeprefix('Value error, ')}."
-        raise Unreadable(message, place) from None
+        problem = "This must be an object" if fault["type"] == "model_type" else reason_of(fault)
+        raise Unreadable(f"{subject}: {path}: {problem}.", place) from None

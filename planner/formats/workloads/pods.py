@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 from pydantic.alias_generators import to_camel
 
 from planner.core.hami import ResourceNames
+from planner.core.kubernetes import GPU_RESOURCE
 from planner.core.sizing.workloads import SMALLEST_SHARE
 from planner.formats.workloads.cells import GIB, quantity, tidy
 from planner.formats.workloads.listing import Listing
@@ -175,7 +176,7 @@ def _beyond_the_plan(pod: PodSpec, names: ResourceNames) -> Iterator[str]:
     if set(pod.selected("kubernetes.io/arch")) == {"arm64"}:
         yield "selects Arm nodes"
     yield from (f"selects nodes by {label}" for label in _LABELS_OF_HARDWARE if pod.selected(label))
-    known = {"nvidia.com/gpu", names.gpu, names.cores, names.memory, names.memory_percentage}
+    known = {GPU_RESOURCE, names.gpu, names.cores, names.memory, names.memory_percentage}
     for container in (*pod.containers, *pod.init_containers):
         for resource, amount in container.resources.asked.items():
             if amount and resource not in known and _OTHER_ACCELERATOR.fullmatch(resource[:320]):
@@ -214,7 +215,7 @@ def _shares(
         if mib > _MOST_MIB:
             raise ValueError(f"{names.memory} is a count of MiB with no unit, such as 8192")
         percent = asked.get(names.memory_percentage, 0)
-        count = asked.get(names.gpu, asked.get("nvidia.com/gpu", bool(cores or mib or percent)))
+        count = asked.get(names.gpu, asked.get(GPU_RESOURCE, bool(cores or mib or percent)))
         slices = [(found, n) for key, n in asked.items() if (found := _MIG_SIZE.fullmatch(key))]
         for size, n in [*slices, *([(partition, count)] if partition else [])]:
             if n:

@@ -13,13 +13,13 @@ from planner.core.hami import (
     HamiCluster,
     HamiPool,
 )
+from planner.core.kubernetes import GKE_POOL_KEY
 from planner.core.rules import sources
 from planner.core.rules.hami.cluster import OVERSUBSCRIBED, SPLIT_COUNT, oversubscription
 from planner.core.rules.subject import Subject
 from planner.core.spec import Driver, NodePoolSpec, SharingMode
 from planner.core.wording import all_of
 
-_POOL_NAME_LABEL = "cloud.google.com/gke-nodepool"
 _MINOR_VERSION = re.compile(r"v?([0-9]+\.[0-9]+)")
 
 MODE_MISSING = Code(
@@ -133,7 +133,7 @@ def one_plugin_serves(design: Subject) -> Iterator[Finding]:
     is_hami = sharing.mode is SharingMode.HAMI
     if spec.gpu is None or not (is_hami or cluster or spec.labels):
         return
-    labels = spec.labels | marks.feature_labels(spec) | {_POOL_NAME_LABEL: spec.name}
+    labels = spec.labels | marks.feature_labels(spec) | {GKE_POOL_KEY: spec.name}
     if design.is_request:
         labels[marks.POOL_KEY] = spec.name
     unmet = _unmet(cluster.node_selector if cluster else DEFAULT_SELECTOR, labels)
@@ -155,7 +155,7 @@ def one_plugin_serves(design: Subject) -> Iterator[Finding]:
         )
     elif unmet and (is_hami or (cluster and (is_gkes_off or _is_meant(cluster, labels, unmet)))):
         message = f"HAMi's device plugin runs only on nodes labelled {_pairs(unmet)}."
-        if _POOL_NAME_LABEL in unmet or marks.POOL_KEY in unmet:
+        if GKE_POOL_KEY in unmet or marks.POOL_KEY in unmet:
             yield NOT_SELECTED("labels", message, "Widen HAMi's node selector.")
         else:
             yield NOT_SELECTED("labels", message, labels=spec.labels | unmet)
@@ -164,7 +164,7 @@ def one_plugin_serves(design: Subject) -> Iterator[Finding]:
 def _is_meant(cluster: HamiCluster, labels: dict[str, str], unmet: dict[str, str]) -> bool:
     """The selector names the pool, or misses it only by the label that Helm merges in."""
     met = {key for key, value in cluster.node_selector.items() if labels.get(key) == value}
-    is_named = not met.isdisjoint((_POOL_NAME_LABEL, marks.POOL_KEY))
+    is_named = not met.isdisjoint((GKE_POOL_KEY, marks.POOL_KEY))
     return is_named or (bool(met) and unmet == DEFAULT_SELECTOR)
 
 

@@ -10,7 +10,7 @@ from planner.core.findings import Code, Finding, Severity
 from planner.core.partition import PartitionSpec
 from planner.core.rules.slurm import sources
 from planner.core.rules.slurm.design import GroupDesign
-from planner.core.wording import nearest
+from planner.core.wording import use_nearest
 
 # A number too large for its field is as fatal as an unknown key.
 _NUMBER = r"[0-9]{1,9}"
@@ -108,8 +108,7 @@ def _fault(path: str, key: str, value: str | None, known: Keys) -> Finding | Non
     if key.lower() in _IDENTITY:
         return IDENTITY(path, f"{key} replaces a name or address that slurm-gcp relies on.")
     if key.lower() not in known or not key.isascii():
-        meant = nearest(key, known)
-        fix = f"Use {known[meant][0]}." if meant else ""
+        fix = use_nearest(key, (name for name, _ in known.values()))
         return UNKNOWN_KEY(path, f"Slurm has no setting called {key} on this line.", fix)
     if value is not None and not re.fullmatch(known[key.lower()][1], value, re.I | re.ASCII):
         return BAD_VALUE(path, f"{value[:80]!r} is not a safe value for {key}.")

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from planner.core.findings import Code, Finding, Severity
-from planner.core.partition import CLOUD_PLATFORM_SCOPE, NodeGroup, PartitionSpec
+from planner.core.partition import NodeGroup, PartitionSpec
+from planner.core.pool_settings import CLOUD_PLATFORM_SCOPE
 from planner.core.rules import rights, sources
 from planner.core.site import Allowed
 
