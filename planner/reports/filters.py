@@ -34,8 +34,8 @@ LABELS: Mapping[Figure | QuotaKind, str] = {
     Figure.FREE: "Free",
     Figure.SHORT: "Short",
     Figure.IDLE: "Idle",
-    QuotaKind.STANDARD: "Standard quota left",
-    QuotaKind.PREEMPTIBLE: "Preemptible quota left",
+    QuotaKind.STANDARD: "Regional quota left",
+    QuotaKind.PREEMPTIBLE: "Spot quota left",
 }
 _MOST_REQUESTS = 200
 

@@ -27,11 +27,11 @@ _AGES = ((86_400, "d"), (3_600, "h"), (60, "min"))
 def usd(amount: Decimal | None, places: int = 0) -> str:
     if amount is None:
         return UNKNOWN
-    return f"{'−' if amount < 0 else ''}${abs(amount):,.{places}f}"
+    return f"{'−' if round(amount, places) < 0 else ''}${abs(amount):,.{places}f}"
 
 
 def usd_signed(amount: Decimal | None) -> str:
-    return f"+{usd(amount)}" if amount and amount > 0 else usd(amount)
+    return f"+{usd(amount)}" if amount and round(amount) > 0 else usd(amount)
 
 
 def usd_range(monthly: Monthly) -> str:

@@ -78,10 +78,15 @@ def form_page(
 
 
 def request_form_page(
-    request: HttpRequest, form: forms.Form, service: Callable[..., Request], **context: Any
+    request: HttpRequest,
+    form: forms.Form,
+    service: Callable[..., Request],
+    *,
+    button: str = "Submit for approval",
+    **context: Any,
 ) -> HttpResponse:
     """A short form that submits a request, and then shows it."""
     if made := submit(form, service):
         return redirect("request", made.pk)
-    context |= {"form": form, "button": "Submit for approval"}
+    context |= {"form": form, "button": button}
     return render(request, "form.html", context, status=400 if form.is_bound else 200)

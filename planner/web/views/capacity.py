@@ -22,10 +22,6 @@ from planner.web.http import Visit
 from planner.web.tables import Column, table
 from planner.web.views.shared import freshness
 
-_QUOTA_HEADINGS = {
-    QuotaKind.STANDARD: "Regional quota left",
-    QuotaKind.PREEMPTIBLE: "Spot quota left",
-}
 _NAMELESS = {
     RowKind.LIMIT: "The limit",
     RowKind.UNEXPLAINED: "Use that no known pool or VM explains",
@@ -56,7 +52,7 @@ def _position_columns(by: Grouping, at: str) -> list[Column[Position]]:
         return Column(LABELS[figure], lambda row: row.stock[figure].gpus, cell, style="number")
 
     def quota(kind: QuotaKind) -> list[Column[Position]]:
-        heading, cell = _QUOTA_HEADINGS[kind], partial(figures.quota, kind=kind, at=at)
+        heading, cell = LABELS[kind], partial(figures.quota, kind=kind, at=at)
         return [
             Column(heading, lambda row: row.quota[kind].gpus, cell, style=f"number {kind}"),
             Column(

@@ -81,6 +81,7 @@ def _headlines(positions: Positions, user: User) -> dict[str, Any]:
         "shares": shares[:_ROWS_IN_A_CARD],
         "largest_share": max((share.monthly.known for share in shares), default=0) or 1,
         "idle": idle[:_ROWS_IN_A_CARD],
+        "idle_but_held": sum(each.held for each in idle),
         "idle_spend": sum((each.monthly for each in idle), Money()),
         "shortfall": _shortfall(WhatIf(ledger)),
     }

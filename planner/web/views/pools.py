@@ -24,7 +24,7 @@ from planner.fleet.models import Pool
 from planner.web import formats
 from planner.web.forms.admin import AdoptForm, AssignForm
 from planner.web.forms.requests import DeletionForm
-from planner.web.http import Visit, admin_only, form_page, posted, submit
+from planner.web.http import Visit, admin_only, form_page, posted, request_form_page
 from planner.web.pool_facts import facts_of
 from planner.web.tables import Column, filtered_table
 
@@ -125,22 +125,21 @@ def detail(request: Visit, pk: int) -> HttpResponse:
 
 
 def request_deletion(request: Visit, pk: int) -> HttpResponse:
-    pool, form = _find(request, pk), DeletionForm(posted(request))
+    pool = _find(request, pk)
     if pool.team is None or not request.user.can_request_for(pool.team_id):
         raise Forbidden("Only a requester in the pool's team can ask to delete it.")
     wishes = [Wish(pool.cluster, Action.DELETE, {"name": pool.name})]
-    if change := submit(form, partial(changes.create, request.user, team=pool.team, wishes=wishes)):
-        return redirect("request", change.pk)
     steps = pool.kind.steps(pool.spec, None, both=True, unsettled=False, confirms=False)
-    loss = "".join(step.eviction for step in steps)
-    context = {
-        "form": form,
-        "title": f"Delete {pool.name}",
-        "intro": f"{loss} Nothing happens until it is approved.",
-        "button": "Request deletion",
-        "back": _url(pool),
-    }
-    return render(request, "form.html", context, status=400 if form.is_bound else 200)
+    losses = dict.fromkeys(step.eviction for step in steps if step.eviction)
+    return request_form_page(
+        request,
+        DeletionForm(posted(request)),
+        partial(changes.create, request.user, team=pool.team, wishes=wishes),
+        title=f"Delete {pool.name}",
+        intro=" ".join([*losses, "Nothing happens until it is approved."]),
+        button="Request deletion",
+        back=_url(pool),
+    )
 
 
 @admin_only

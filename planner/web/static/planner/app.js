@@ -70,5 +70,7 @@ document.addEventListener("click", async (event) => {
   // Only secure pages have a clipboard. Elsewhere the text is left selected.
   if (!navigator.clipboard) return;
   await navigator.clipboard.writeText(text.textContent);
-  button.lastElementChild.textContent = "Copied";
+  const label = button.lastElementChild;
+  label.textContent = "Copied";
+  setTimeout(() => (label.textContent = "Copy"), 2000);
 });
