@@ -3,7 +3,7 @@
 from functools import cache
 
 from django import template
-from django.forms.utils import flatatt
+from django.forms.utils import flatatt, pretty_name
 from lucide.templatetags.lucide import lucide
 
 from planner.web import formats, widgets
@@ -13,6 +13,7 @@ register = template.Library()
 
 register.filter(fingerprint)
 register.filter("attributes", flatatt)
+register.filter(pretty_name)
 register.filter(widgets.boxes)
 register.filter(widgets.options)
 register.filter(formats.ago)
