@@ -8,48 +8,23 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
+from planner.environment import env, seconds, trusted_url, url, whole_number
+from planner.monitoring import logs
+from planner.schedule import SECONDS_BETWEEN_RUNS
 from planner.storage import DEFAULT_DATA_DIR, keep_secret
 
 django_stubs_ext.monkeypatch()
-env = environ.Env()
-
-
-def _url(name: str, *schemes: str) -> str:
-    url: str = env.str(name, "")
-    if url and url.partition("://")[0] not in schemes:
-        raise ImproperlyConfigured(f"{name} must start with {schemes[0]}://")
-    return url
-
-
-def _trusted_url(name: str) -> str:
-    url = _url(name, "https", "http")
-    if url.startswith("http:") and urlsplit(url).hostname not in ("127.0.0.1", "::1", "localhost"):
-        raise ImproperlyConfigured(f"{name} must start with https://")
-    return url
-
-
-def _seconds(name: str, default: int) -> int:
-    return _whole_number(name, default, of="seconds")
-
-
-def _whole_number(name: str, default: int, *, of: str) -> int:
-    text: str = env.str(name, "") or str(default)
-    if not text.isdecimal():
-        raise ImproperlyConfigured(f"{name} must be a whole number of {of}")
-    return int(text)
-
 
 PACKAGE_DIR = Path(__file__).parent
 DATA_DIR = Path(env.str("PLANNER_DATA_DIR", str(DEFAULT_DATA_DIR))).absolute()
-PUBLIC_URL = urlsplit(_url("PLANNER_URL", "https", "http") or "http://127.0.0.1")
-CLOUD_ENDPOINT = _url("PLANNER_CLOUD_ENDPOINT", "http", "https")
-SYNC_SECONDS = _seconds("PLANNER_SYNC_SECONDS", 120)
-CATALOG_SYNC_SECONDS = _seconds("PLANNER_CATALOG_SYNC_SECONDS", 3600)
-LONGEST_GAP_MINUTES = _whole_number("PLANNER_LONGEST_GAP_MINUTES", 10, of="minutes")
+PUBLIC_URL = urlsplit(url("PLANNER_URL", "https", "http") or "http://127.0.0.1")
+CLOUD_ENDPOINT = url("PLANNER_CLOUD_ENDPOINT", "http", "https")
+SYNC_SECONDS = seconds("PLANNER_SYNC_SECONDS", 120)
+CATALOG_SYNC_SECONDS = seconds("PLANNER_CATALOG_SYNC_SECONDS", 3600)
+LONGEST_GAP_MINUTES = whole_number("PLANNER_LONGEST_GAP_MINUTES", 10, of="minutes")
 REFRESH_WAIT_SECONDS = 20  # how long an approval waits for a worker to read fresh figures
 
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -137,7 +112,7 @@ WHITENOISE_USE_FINDERS = True  # serves from the installed packages, with no col
 
 # Database
 
-_database_url = _url("DATABASE_URL", "postgresql", "postgres", "sqlite")
+_database_url = url("DATABASE_URL", "postgresql", "postgres", "sqlite")
 DATABASES: dict[str, dict[str, Any]] = {
     "default": env.db_url_config(_database_url)
     if _database_url
@@ -154,9 +129,7 @@ if _is_embedded:
     }
 else:
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
-WEB_PROCESSES = (
-    _whole_number("PLANNER_WEB_PROCESSES", 1 if _is_embedded else 2, of="processes") or 1
-)
+WEB_PROCESSES = whole_number("PLANNER_WEB_PROCESSES", 1 if _is_embedded else 2, of="processes") or 1
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 # Security
@@ -192,12 +165,12 @@ if PUBLIC_URL.scheme == "https":
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # A script's token has been sent by then, and its POST would turn into a GET.
     SECURE_REDIRECT_EXEMPT = [r"^api/"]
-PROXY_HOPS = _whole_number("PLANNER_PROXY_HOPS", int(PUBLIC_URL.scheme == "https"), of="proxies")
-REQUESTS_PER_MINUTE = _whole_number("PLANNER_REQUESTS_PER_MINUTE", 18_000, of="requests")
+PROXY_HOPS = whole_number("PLANNER_PROXY_HOPS", int(PUBLIC_URL.scheme == "https"), of="proxies")
+REQUESTS_PER_MINUTE = whole_number("PLANNER_REQUESTS_PER_MINUTE", 18_000, of="requests")
 
 # Single sign-on
 
-OIDC_ISSUER = _trusted_url("PLANNER_OIDC_ISSUER")
+OIDC_ISSUER = trusted_url("PLANNER_OIDC_ISSUER")
 OIDC_CLIENT_ID = env.str("PLANNER_OIDC_CLIENT_ID", "")
 OIDC_CLIENT_SECRET = env.str("PLANNER_OIDC_CLIENT_SECRET", "")
 OIDC_SCOPES = env.str("PLANNER_OIDC_SCOPES", "") or "email profile"
@@ -206,14 +179,14 @@ if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):
     raise ImproperlyConfigured("Set PLANNER_OIDC_ISSUER and PLANNER_OIDC_CLIENT_ID together")
 IAP_AUDIENCE = env.str("PLANNER_IAP_AUDIENCE", "")
 IAP_KEYS_URL = (
-    _trusted_url("PLANNER_IAP_KEYS_URL") or "https://www.gstatic.com/iap/verify/public_key-jwk"
+    trusted_url("PLANNER_IAP_KEYS_URL") or "https://www.gstatic.com/iap/verify/public_key-jwk"
 )
 HOSTED_DOMAINS = env.str("PLANNER_HOSTED_DOMAINS", "").lower().replace(",", " ").split()
 CONTACT = env.str("PLANNER_CONTACT", "")
 
 # Workers
 
-_redis_url = _url("REDIS_URL", "redis", "rediss", "redis+socket")
+_redis_url = url("REDIS_URL", "redis", "rediss", "redis+socket")
 CELERY_BROKER_URL = _redis_url or f"sqla+sqlite:///{DATA_DIR / 'broker.db'}"
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 5} if _redis_url else {}
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
@@ -227,35 +200,14 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_WORKER_TIMER_PRECISION = 0.1
 CELERY_BEAT_SCHEDULER = "celery.beat:Scheduler"  # keeps no file that a crash could corrupt
-_SECONDS_BETWEEN_RUNS = {
-    "rollouts.sweep": 5,
-    "fleet.sync_due": 10,
-    "changes.review_endings": 10,
-    "notifications.send": 10,
-    "sizing.sweep": 10,
-    "monitoring.pulse": 10,
-    "onboarding.check_due": 30,
-    "catalog.sync_prices": 30,
-    "changes.consider_pending": 30,
-    "changes.review_alerts": 30,
-    "changes.review_jobs": 30,
-    "addons.tend_due": 30,
-    "drift.check": 30,
-    "allowances.take_reading": 60,
-    "broker.prune": 600,
-    "reports.take_snapshot": 900,
-    "notifications.prune": 3600,
-    "teams.prune_sessions": 3600,
-    "sizing.prune": 86_400,
-}
 CELERY_BEAT_SCHEDULE = {
-    task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
-    for task, seconds in _SECONDS_BETWEEN_RUNS.items()
+    task: {"task": task, "schedule": interval, "options": {"expires": interval}}
+    for task, interval in SECONDS_BETWEEN_RUNS.items()
 }
 
 # Mail
 
-MAIL_URL = _url("PLANNER_MAIL_URL", "smtp+tls", "smtp+ssl", "smtp")
+MAIL_URL = url("PLANNER_MAIL_URL", "smtp+tls", "smtp+ssl", "smtp")
 if MAIL_URL:
     try:
         _mail = env.email_url_config(MAIL_URL)
@@ -309,19 +261,4 @@ os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(METRICS_DIR)
 _log_format = env.str("PLANNER_LOG_FORMAT", "") or "text"
 if _log_format not in ("text", "json"):
     raise ImproperlyConfigured("PLANNER_LOG_FORMAT must be text or json")
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {
-        "text": {"()": "planner.monitoring.logs.TextFormatter"},
-        "json": {"()": "planner.monitoring.logs.JsonFormatter"},
-    },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _log_format}},
-    "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {
-        "planner": {"level": "INFO"},
-        "planner.access": {"level": "INFO" if _log_format == "json" else "WARNING"},
-        "django.request": {"level": "ERROR"},
-        "gunicorn.error": {"handlers": [], "propagate": True},
-    },
-}
+LOGGING = logs.configuration(_log_format)

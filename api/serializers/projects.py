@@ -10,6 +10,14 @@ from planner.catalog.models import Instance, Project, Quota, Reservation, SyncSt
 _IMPERSONATED = "The address of the account to impersonate there. Empty for none."
 
 
+class _EitherOrBoth(Input):
+    def validate(self, attrs: dict[str, object]) -> dict[str, object]:
+        if not attrs:
+            first, second = self.fields
+            raise serializers.ValidationError({first: f"Give {first}, {second} or both."})
+        return attrs
+
+
 class SyncStatusSerializer(Row):
     age_seconds = serializers.SerializerMethodField(help_text="Since it was last read in full.")
     raw_error = serializers.SerializerMethodField(help_text="For approvers and admins only.")
@@ -49,15 +57,9 @@ class NewProjectSerializer(Input):
     service_account = Text(required=False, allow_blank=True, help_text=_IMPERSONATED)
 
 
-class ProjectSettingsSerializer(Input):
+class ProjectSettingsSerializer(_EitherOrBoth):
     read_only = Flag(required=False)  # type: ignore[assignment]
     service_account = Text(required=False, allow_blank=True, help_text=_IMPERSONATED)
-
-    def validate(self, attrs: dict[str, object]) -> dict[str, object]:
-        if not attrs:
-            message = "Give read_only, service_account or both."
-            raise serializers.ValidationError({"read_only": message})
-        return attrs
 
 
 class ReservationSerializer(Row):
@@ -105,16 +107,11 @@ class ReservationSerializer(Row):
         return bool(reservation.shared_with)
 
 
-class GrantSerializer(Input):
+class GrantSerializer(_EitherOrBoth):
     teams = ListField(child=NamedTeam(), required=False)
     may_overcommit = Flag(
         required=False, help_text="Its pools' maximum sizes may add up to more than it has."
     )
-
-    def validate(self, attrs: dict[str, object]) -> dict[str, object]:
-        if not attrs:
-            raise serializers.ValidationError({"teams": "Give teams, may_overcommit or both."})
-        return attrs
 
 
 class InstanceSerializer(Row):

@@ -17,7 +17,7 @@ from planner.teams.models import (
     Token,
     User,
 )
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 
 class Password(Text):

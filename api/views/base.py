@@ -19,9 +19,15 @@ from api.serializers.base import Input
 from planner.core.refusals import Invalid
 from planner.teams.audit import require_writer
 from planner.teams.models import Team, User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 M = TypeVar("M", bound=Model)
+
+
+class OnlyAdmins(BasePermission):
+    def has_permission(self, request: Request, view: Any) -> bool:
+        require_admin(view.user)
+        return True
 
 
 class OnlyAdminsWrite(BasePermission):

@@ -1,7 +1,4 @@
-from typing import TypeVar
-
 from django.conf import settings
-from django.db.models import Model
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -16,26 +13,19 @@ from api.serializers.notifications import (
     NewChannelSerializer,
     OwnMailSerializer,
 )
-from api.views.base import Endpoint, Resource
+from api.views.base import Endpoint, OnlyAdmins, Resource
 from planner.notifications import services
 from planner.notifications.filters import DeliveryFilter
 from planner.notifications.models import Channel, Delivery
 from planner.teams.models import User
-from planner.teams.services import require_admin
-
-M = TypeVar("M", bound=Model)
 
 
-class AdminResource(Resource[M]):
-    def check_permissions(self, request: Request) -> None:
-        require_admin(self.user)
-
-
-class ChannelViewSet(AdminResource[Channel]):
+class ChannelViewSet(Resource[Channel]):
     """Slack channels and webhooks. For admins."""
 
     queryset = Channel.objects.select_related("team")
     serializer_class = ChannelSerializer
+    permission_classes = [OnlyAdmins]
     orderings = {"name": "name"}
 
     @extend_schema(request=NewChannelSerializer, responses={201: KeyedChannelSerializer})
@@ -69,11 +59,12 @@ class ChannelViewSet(AdminResource[Channel]):
         return Response(DeliverySerializer(delivery).data, 202)
 
 
-class DeliveryViewSet(AdminResource[Delivery]):
+class DeliveryViewSet(Resource[Delivery]):
     """The notifications of the last 30 days, newest first. For admins."""
 
     queryset = Delivery.objects.select_related("event")
     serializer_class = DeliverySerializer
+    permission_classes = [OnlyAdmins]
     filters = DeliveryFilter
     orderings = {"id": "id"}
 

@@ -12,7 +12,7 @@ from api.serializers.operations import (
     RecoverySerializer,
     SetupGuideSerializer,
 )
-from api.views.base import Endpoint
+from api.views.base import Endpoint, OnlyAdmins
 from planner.catalog.models import Project
 from planner.onboarding import guide
 from planner.onboarding.models import Checkup
@@ -20,13 +20,10 @@ from planner.onboarding.services import request_checkup
 from planner.recovery.comparison import Comparison
 from planner.recovery.models import Restore
 from planner.recovery.services import confirm
-from planner.teams.services import require_admin
 
 
 class _ForAdmins(Endpoint[Any]):
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        require_admin(self.user)
+    permission_classes = [OnlyAdmins]
 
 
 class GuideViewSet(_ForAdmins):

@@ -33,7 +33,7 @@ from planner.changes.models import Request
 from planner.changes.presets import preset_for
 from planner.core.refusals import Forbidden
 from planner.teams.models import AuditEvent
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 _EXAMPLE = OpenApiExample(
     "A shared L4 pool",

@@ -26,7 +26,7 @@ from api.serializers.teams import (
     UserSerializer,
     UserSettingsSerializer,
 )
-from api.views.base import Endpoint, NamedResource, OnlyAdminsWrite, Resource
+from api.views.base import Endpoint, NamedResource, OnlyAdmins, OnlyAdminsWrite, Resource
 from planner.teams import groups, services, throttle, tokens
 from planner.teams.filters import AuditFilter, GroupFilter, TeamFilter, TokenFilter, UserFilter
 from planner.teams.models import AuditEvent, GroupMapping, Membership, Team, Token, User
@@ -84,10 +84,8 @@ class UserViewSet(NamedResource[User]):
     serializer_class = UserSerializer
     detail_serializer_class = UserDetailSerializer
     filters = UserFilter
+    permission_classes = [OnlyAdmins]
     orderings = {"username": "username"}
-
-    def check_permissions(self, request: Request) -> None:
-        services.require_admin(self.user)
 
     @extend_schema(request=NewUserSerializer)
     def create(self, _: Request) -> Response:
@@ -154,10 +152,8 @@ class GroupMappingViewSet(Resource[GroupMapping]):
     queryset = GroupMapping.objects.select_related("team")
     serializer_class = GroupMappingSerializer
     filters = GroupFilter
+    permission_classes = [OnlyAdmins]
     orderings = {"group": "group", "role": "role"}
-
-    def check_permissions(self, request: Request) -> None:
-        services.require_admin(self.user)
 
     @extend_schema(request=NewGroupMappingSerializer)
     def create(self, _: Request) -> Response:

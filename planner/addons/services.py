@@ -14,7 +14,7 @@ from planner.core.wording import one_of
 from planner.fleet.models import Cluster, Pool
 from planner.teams import audit
 from planner.teams.models import User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 
 @transaction.atomic

@@ -7,7 +7,7 @@ from planner.changes import holds
 from planner.data import builtin_catalog
 from planner.teams import audit
 from planner.teams.models import Team, User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 
 @transaction.atomic

@@ -12,11 +12,11 @@ from planner.catalog.prices import forget_prices
 from planner.catalog.selectors import current_catalog
 from planner.celery import wake
 from planner.core.catalog import ON_DEMAND, region_of
-from planner.core.refusals import Conflict, Forbidden, Invalid
+from planner.core.refusals import Conflict, Invalid
 from planner.core.wording import nearest
 from planner.teams import audit
 from planner.teams.models import User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin, require_approver
 
 MAX_RATES = 500
 _SCOPE = ("kind", "target", "region", "provisioning")
@@ -59,8 +59,7 @@ def remove_rate(actor: User, rate: AgreedRate) -> AgreedRate:
 
 
 def request_price_sync(actor: User) -> None:
-    if not actor.can_approve:
-        raise Forbidden("Only an approver or an admin can start a sync.")
+    require_approver(actor)
     PriceBook.objects.update_or_create(pk=1, defaults={"requested_at": timezone.now()})
     wake("catalog.sync_prices")
 

@@ -7,10 +7,9 @@ from django.utils import timezone
 
 from planner.catalog.models import Project, Reservation
 from planner.celery import wake
-from planner.core.refusals import Forbidden
 from planner.teams import audit
 from planner.teams.models import Team, User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin, require_approver
 
 
 @transaction.atomic
@@ -32,8 +31,7 @@ def update_project(actor: User, project: Project, **values: bool | str) -> Proje
 
 
 def request_sync(actor: User, project: Project) -> None:
-    if not actor.can_approve:
-        raise Forbidden("Only an approver or an admin can start a sync.")
+    require_approver(actor)
     schedule_sync(project)
 
 

@@ -9,7 +9,7 @@ from planner.changes.models import Request, ReservationOrder
 from planner.changes.proposals import propose_order
 from planner.core.refusals import Conflict, Invalid
 from planner.teams.models import Team, User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 
 def request_reservation(

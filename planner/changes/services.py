@@ -22,7 +22,7 @@ from planner.core.wording import all_of
 from planner.fleet.models import Pool
 from planner.teams import audit
 from planner.teams.models import AuditEvent, Team, User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 MAX_TEXT_LENGTH = 10_000
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
@@ -31,7 +31,7 @@ _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 def preview(
     actor: User, *, team: Team, wishes: Sequence[Wish], dates: Dates = NO_DATES
 ) -> Proposal:
-    _require_requester(actor, team)
+    actor.require_requester_in(team)
     dates.require_sensible(timezone.now(), NO_DATES)
     return propose(team, as_written_by(actor, wishes), dates=dates)
 
@@ -80,7 +80,7 @@ def edit(
     digest: str = "",
 ) -> Request:
     """Given the digest that the editor saw, this will not overwrite somebody else's edit."""
-    _require_requester(actor, request.team)
+    actor.require_requester_in(request.team)
     request = lock(request, OPEN_STATES, "edited")
     _require_unchanged(request, digest)
     if request.reservation_order:
@@ -102,7 +102,7 @@ def edit(
 
 @transaction.atomic
 def submit(actor: User, request: Request, *, digest: str = "") -> Request:
-    _require_requester(actor, request.team)
+    actor.require_requester_in(request.team)
     request = lock(request, [State.DRAFT], "submitted")
     _require_unchanged(request, digest)
     request.state, request.submitted_at = State.PENDING, timezone.now()
@@ -115,7 +115,7 @@ def submit(actor: User, request: Request, *, digest: str = "") -> Request:
 @transaction.atomic
 def cancel(actor: User, request: Request) -> Request:
     """A rollout under way is only told to stop. Its worker does that, at a safe point."""
-    _require_requester(actor, request.team)
+    actor.require_requester_in(request.team)
     if request.reservation_order:
         require_admin(actor)
     return stop(actor, lock(request, [*OPEN_STATES, State.APPLYING], "cancelled"))
@@ -177,11 +177,6 @@ def _storable(field: str, text: str) -> str:
     if _UNSTORABLE.search(text):
         raise Invalid.field(field, "This has characters that are not text.")
     return text
-
-
-def _require_requester(actor: User, team: Team) -> None:
-    if not actor.can_request_for(team.pk):
-        raise Forbidden(f"You are not a requester in team {team}.")
 
 
 def _require_unchanged(request: Request, seen_digest: str) -> None:

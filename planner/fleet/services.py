@@ -16,7 +16,7 @@ from planner.core.values import parse
 from planner.fleet.models import Cluster, Installation, Pool, PoolQuerySet
 from planner.teams import audit
 from planner.teams.models import Team, User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 _FOR_GKE = {"cloud_name", "hami", "sysctls", "public_nodes", "node_identity_for_pods"}
 _FOR_SLURM = {"bucket", "prefix", "restd_url", "restd_user", "restd_token"}

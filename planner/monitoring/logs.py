@@ -28,6 +28,25 @@ _SECRET_VARIABLE = re.compile(r"SECRET|PASSWORD|TOKEN")
 _SHORTEST_SECRET = 8  # hiding a shorter one, such as "planner", would blank out ordinary words
 
 
+def configuration(style: str) -> dict[str, object]:
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {
+            "text": {"()": TextFormatter},
+            "json": {"()": JsonFormatter},
+        },
+        "handlers": {"console": {"class": "logging.StreamHandler", "formatter": style}},
+        "root": {"handlers": ["console"], "level": "WARNING"},
+        "loggers": {
+            "planner": {"level": "INFO"},
+            "planner.access": {"level": "INFO" if style == "json" else "WARNING"},
+            "django.request": {"level": "ERROR"},
+            "gunicorn.error": {"handlers": [], "propagate": True},
+        },
+    }
+
+
 def without_secrets(text: str) -> str:
     for secret in _secrets_in_environment():
         text = text.replace(secret, _HIDDEN)

@@ -8,7 +8,7 @@ from planner.core.checks import Patient
 from planner.fleet.models import Cluster
 from planner.onboarding.models import Checkup
 from planner.teams.models import AuditEvent, User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 CHECK_TASK = "onboarding.check_project"
 

@@ -15,7 +15,7 @@ from planner.recovery.comparison import Comparison
 from planner.recovery.models import Restore
 from planner.teams import audit, tokens
 from planner.teams.models import Token, User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 
 def suspended_tokens() -> QuerySet[Token]:

@@ -12,6 +12,11 @@ def require_admin(actor: User) -> None:
         raise Forbidden("Only an admin can do this.")
 
 
+def require_approver(actor: User) -> None:
+    if not actor.can_approve:
+        raise Forbidden("Only an approver or an admin can do this.")
+
+
 def require_decider(actor: User, team_id: int) -> None:
     if reason := actor.why_cannot_decide(team_id):
         raise Forbidden(reason)

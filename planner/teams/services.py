@@ -10,8 +10,12 @@ from django.db import transaction
 from planner.core.refusals import Invalid
 from planner.teams import audit, throttle, tokens
 from planner.teams.models import GroupMapping, Membership, Team, User
-from planner.teams.rights import keeping_an_admin, require_no_gain, require_whole_account
-from planner.teams.rights import require_admin as require_admin
+from planner.teams.rights import (
+    keeping_an_admin,
+    require_admin,
+    require_no_gain,
+    require_whole_account,
+)
 
 _WAYS_TO_APPROVE = {"email", "is_invited", "is_approver", "is_admin", "is_active"}
 

@@ -14,7 +14,7 @@ from django_htmx.middleware import HtmxDetails
 from planner.changes.models import Request
 from planner.core.refusals import Conflict, Invalid
 from planner.teams.models import User
-from planner.teams.services import require_admin
+from planner.teams.rights import require_admin
 
 T = TypeVar("T")
 

@@ -19,11 +19,11 @@ def vision(db):
 
 
 @pytest.fixture
-def issuer(db):
+def issuer(db, monkeypatch):
+    monkeypatch.setattr(iap, "_keys", iap._Keys())
+    oidc._client_for.cache_clear()  # a port can be drawn twice
     with running_issuer() as running:
         yield running
-    iap.forget_keys()
-    oidc.forget_provider()
 
 
 @pytest.fixture

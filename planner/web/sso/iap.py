@@ -66,9 +66,6 @@ class _Keys:
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self.forget()
-
-    def forget(self) -> None:
         self._keys: KeySet | None = None
         self._fetched_at = self._tried_at = 0.0
 
@@ -99,4 +96,3 @@ class _Keys:
 
 
 _keys = _Keys()
-forget_keys = _keys.forget

@@ -109,6 +109,3 @@ def _explained() -> Iterator[None]:
         logger.warning("A sign-in through %s failed: %.500r", settings.OIDC_ISSUER, str(failure))
         message = f"{provider_name()} did not confirm who you are. The planner's log has the cause."
         raise Forbidden(message) from None
-
-
-forget_provider = _client_for.cache_clear

@@ -221,8 +221,7 @@ def _create(request: Visit, bench: Workbench) -> Request:
 
 def _own_request(request: Visit, pk: int) -> Request:
     change = get_object_or_404(Request.objects.visible_to(request.user).with_details(), pk=pk)
-    if not request.user.can_request_for(change.team_id):
-        raise Forbidden(f"You are not a requester in team {change.team}.")
+    request.user.require_requester_in(change.team)
     return change
 
 

@@ -13,6 +13,7 @@ from planner.allowances.usage import usage_of
 from planner.teams import services
 from planner.teams.filters import TeamFilter
 from planner.teams.models import Membership, Team
+from planner.teams.rights import require_admin
 from planner.web import formats
 from planner.web.forms.admin import MemberForm, NewTeamForm, TeamForm
 from planner.web.forms.allowances import AllowanceForm
@@ -51,7 +52,7 @@ def detail(request: Visit, name: str) -> HttpResponse:
     team = get_object_or_404(Team.objects.visible_to(request.user), name=name)
     form = MemberForm(posted(request))
     if form.is_bound:
-        services.require_admin(request.user)
+        require_admin(request.user)
     if member := submit(form, partial(services.set_member, request.user, team)):
         messages.success(request, f"{member.user} is a {member.role} in {team}.")
         return redirect(_url(team))

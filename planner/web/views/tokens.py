@@ -67,7 +67,9 @@ def index(request: Visit) -> HttpResponse:
 def create(request: Visit) -> HttpResponse:
     form = token_form(request.user, posted(request))
     if issued := submit(form, partial(tokens.issue, request.user)):
-        return render(request, "account/token.html", {"token": issued[0], "secret": issued[1]})
+        token, secret = issued
+        shown = {"token": token, "secret": secret, "commands": _first_commands(request, token)}
+        return render(request, "account/token.html", shown)
     context = {
         "form": form,
         "title": "New API token",
@@ -76,6 +78,14 @@ def create(request: Visit) -> HttpResponse:
         "back": reverse("tokens"),
     }
     return render(request, "form.html", context, status=400 if form.is_bound else 200)
+
+
+def _first_commands(request: Visit, token: Token) -> str:
+    url = request.build_absolute_uri("/").rstrip("/")
+    return (
+        f"export PLANNER_URL={url} PLANNER_TOKEN=...\n"
+        f"gpu-planner apply pools.yaml --team {token.team or 'TEAM'} --cluster CLUSTER --dry-run"
+    )
 
 
 @require_POST
