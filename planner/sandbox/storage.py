@@ -18,7 +18,7 @@ from planner.sandbox.wire import Json, Message, timestamp, without_empty
 api = Api("storage.googleapis.com", "Cloud Storage API", "")
 
 watchers: list[Callable[[Cloud, str], None]] = []
-"""Each hears the name of a bucket that has been written to."""
+"""Each hears of an object that has been written or deleted, as BUCKET/NAME."""
 
 _PAGE = 1000
 
@@ -111,7 +111,7 @@ def upload_object(call: Call, bucket: str) -> Json:
     require(name, "Required: name")
     _require_generation(call, blobs(call.cloud).get(f"{bucket}/{name}"))
     blob = put(call.cloud, bucket, name, content, upload.metadata)
-    _announce(call.cloud, bucket)
+    _announce(call.cloud, f"{bucket}/{name}")
     return blob.to_json()
 
 
@@ -119,7 +119,7 @@ def upload_object(call: Call, bucket: str) -> Json:
 def delete_object(call: Call, bucket: str, name: str) -> bytes:
     _existing(call, bucket, name)
     blobs(call.cloud).discard(f"{bucket}/{name}")
-    _announce(call.cloud, bucket)
+    _announce(call.cloud, f"{bucket}/{name}")
     return b""
 
 
@@ -151,14 +151,12 @@ def _existing(call: Call, bucket: str, name: str) -> Blob:
 
 
 def _require_generation(call: Call, blob: Blob | None) -> None:
-    if call.request.args.get("ifGenerationMatch") not in (
-        None,
-        str(blob.generation if blob else 0),
-    ):
+    generation = str(blob.generation if blob else 0)
+    if call.request.args.get("ifGenerationMatch", generation) != generation:
         message = "At least one of the pre-conditions you specified did not hold."
         raise ApiError(412, message, status="FAILED_PRECONDITION", reason="conditionNotMet")
 
 
-def _announce(cloud: Cloud, bucket: str) -> None:
+def _announce(cloud: Cloud, key: str) -> None:
     for watcher in watchers:
-        watcher(cloud, bucket)
+        watcher(cloud, key)

@@ -11,6 +11,14 @@ from tests.slurm.support import L4, Hpc, infer
 _serials = count(1)
 
 
+def clusters(acme, cloud, number):
+    """Each takes one change at a time, so it takes several to keep up with the node pools."""
+    more = [f"hpc{serial}" for serial in range(2, number + 1)]
+    for name in more:
+        cloud.call("POST", "/sandbox/slurm/clusters", {"cluster": name})
+    return [Hpc(acme, cloud, name) for name in ("hpc", *more)]
+
+
 @dataclass
 class PartitionTrack:
     hpc: Hpc

@@ -17,10 +17,10 @@ from planner.rollouts.models import Step
 from tests.chaos import partitions, verdict, worker
 from tests.chaos.tracks import SOLD_OUT, Change, FullReservationTrack, PoolTrack
 from tests.chaos.weather import Weather
-from tests.slurm.support import Hpc
 from tests.support import Acme, Cloud
 
 _SHARE_CANCELLED = 0.1
+_LEAST_SHARE_OF_PARTITIONS = 0.1
 # By the cloud's answers and not by the clock, so that a slow machine has the same storm.
 _ANSWERS_BETWEEN = {"worker killed": 250, "Redis flushed": 300, "PostgreSQL crashed": 1000}
 _PATIENCE_SECONDS = 240  # for any change at all to end
@@ -63,7 +63,6 @@ class Storm:
         self.cloud.stock(0, zone=SOLD_OUT)
         settings.CLOUD_ENDPOINT = self.cloud.url
         self.acme = Acme()
-        self.hpc = Hpc(self.acme, self.cloud)
         self.workers = [Worker(self.weather, log_file) for _ in range(workers)]
         self._blows = {
             "worker killed": lambda: self.draw.choice(self.workers).kill(),
@@ -76,11 +75,11 @@ class Storm:
         kinds = [FullReservationTrack, *[PoolTrack] * min(max(total // 3, 1), 24)]
         draws = (random.Random(self.draw.random()) for _ in kinds)
         tracks = [kind(self.acme, self.cloud, next(draws)) for kind in kinds]
-        for at in range(1, len(kinds), 6):
-            tracks.insert(
-                at, partitions.PartitionTrack(self.hpc, random.Random(self.draw.random()))
-            )
-        terraforms_objects = self.hpc.objects()
+        clusters = partitions.clusters(self.acme, self.cloud, min(max(total // 80, 1), 6))
+        for at, hpc in enumerate(clusters * 2):  # two to a cluster, so that they compete for it
+            track = partitions.PartitionTrack(hpc, random.Random(self.draw.random()))
+            tracks.insert(3 * at + 1, track)
+        terraforms_objects = [hpc.objects() for hpc in clusters]
         try:
             self._make_changes(tracks, total)
         finally:
@@ -90,19 +89,24 @@ class Storm:
         self.faults += verdict.done_twice(self.weather.accepted)
         self.faults += verdict.orphans(self.acme, self.cloud)
         self.faults += verdict.harmed_jobs(self.cloud)
-        self.faults += partitions.harm_done(self.hpc, terraforms_objects)
+        for hpc, objects in zip(clusters, terraforms_objects, strict=True):
+            self.faults += partitions.harm_done(hpc, objects)
         self.faults += partitions.written_twice(self.weather.accepted)
         self.faults += verdict.leaked_holds(self.acme, self.cloud)
 
     def _make_changes(self, tracks, total):
         idle, busy, last_end = list(tracks), [], time.monotonic()
+        owed_to_partitions = int(total * _LEAST_SHARE_OF_PARTITIONS)
         while total or busy:
             for each in self.workers:
                 each.keep_alive()
             self._strike()
-            if idle and total:
-                busy.append(self._begin(idle.pop(0)))
+            ready = [each for each in idle if total > owed_to_partitions or _is_slurms(each)]
+            if ready and total:
+                idle.remove(ready[0])
+                busy.append(self._begin(ready[0]))
                 total -= 1
+                owed_to_partitions -= _is_slurms(ready[0])
             states = dict(
                 Request.objects.filter(state__in=PROMISED_STATES).values_list("pk", "state")
             )
@@ -147,6 +151,7 @@ class Storm:
     def _has_ended(self, each):
         request = each.request
         request.refresh_from_db()
+        of_kind = " (partitions)" if _is_slurms(each.track) else ""
         if request.state == "applied":
             self.faults += each.track.faults(each.change)
         elif request.state != "cancelled" or not each.is_cancelled:
@@ -154,7 +159,11 @@ class Storm:
         elif each.change.must_finish or each.track.draw.random() < 0.5:
             rollouts.retry(self.acme.dev, request)
             each.is_cancelled = False
-            self.tally["cancelled and retried"] += 1
+            self.tally[f"cancelled and retried{of_kind}"] += 1
             return False
-        self.tally[f"ended {request.state}"] += 1
+        self.tally[f"ended {request.state}{of_kind}"] += 1
         return True
+
+
+def _is_slurms(track):
+    return isinstance(track, partitions.PartitionTrack)

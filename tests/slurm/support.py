@@ -32,16 +32,16 @@ def infer(whole=None, **group):
 class Owner:
     """Has gcloud and sbatch, and none of the product's code."""
 
-    def __init__(self, cloud):
-        self.cloud = cloud
+    def __init__(self, cloud, name="hpc"):
+        self.cloud, self.name, self.prefix = cloud, name, f"{name}-files"
 
     def state(self):
-        return self.cloud.call("GET", "/sandbox/slurm/clusters/hpc")
+        return self.cloud.call("GET", f"/sandbox/slurm/clusters/{self.name}")
 
     def objects(self):
         """Each one's generation."""
-        listed = self.cloud.call("GET", OBJECTS)["items"]
-        return {each["name"].removeprefix(f"{PREFIX}/"): each["generation"] for each in listed}
+        listed = self.cloud.call("GET", f"{OBJECTS}?prefix={self.prefix}/")["items"]
+        return {each["name"].removeprefix(f"{self.prefix}/"): each["generation"] for each in listed}
 
     def text(self, path):
         return requests.get(f"{self.cloud.url}{self._address(path)}?alt=media", timeout=10).text
@@ -52,7 +52,7 @@ class Owner:
     def write(self, path, content):
         """As Terraform or gsutil would, with no stamp."""
         text = content if isinstance(content, str) else yaml.safe_dump(content)
-        query = {"uploadType": "media", "name": f"{PREFIX}/{path}"}
+        query = {"uploadType": "media", "name": f"{self.prefix}/{path}"}
         url = f"{self.cloud.url}/upload{OBJECTS}"
         requests.post(url, params=query, data=text.encode(), timeout=10).raise_for_status()
 
@@ -60,17 +60,21 @@ class Owner:
         self.cloud.call("DELETE", self._address(path))
 
     def templates(self):
-        return {each["name"]: each for each in self.cloud.call("GET", TEMPLATES)["items"]}
+        return {
+            each["name"]: each
+            for each in self.cloud.call("GET", TEMPLATES)["items"]
+            if each["properties"]["labels"]["slurm_cluster_name"] == self.name
+        }
 
     def run_job(self, name, partition="infer", **more):
-        job = {"cluster": "hpc", "partition": partition, "name": name} | more
+        job = {"cluster": self.name, "partition": partition, "name": name} | more
         return self.cloud.call("POST", "/sandbox/slurm/jobs", job)
 
     def finish_job(self, name):
-        self.cloud.call("DELETE", "/sandbox/slurm/jobs", {"cluster": "hpc", "name": name})
+        self.cloud.call("DELETE", "/sandbox/slurm/jobs", {"cluster": self.name, "name": name})
 
     def upset(self, **how):
-        self.cloud.call("PUT", "/sandbox/slurm/controller", {"cluster": "hpc"} | how)
+        self.cloud.call("PUT", "/sandbox/slurm/controller", {"cluster": self.name} | how)
 
     def killed(self):
         return [job["name"] for job in self.state()["killed"]]
@@ -80,24 +84,24 @@ class Owner:
 
     def vms(self):
         """Those that are not Terraform's."""
-        return [name for name in self.state()["vms"] if name.startswith("hpc-gp")]
+        return [name for name in self.state()["vms"] if name.startswith(f"{self.name}-gp")]
 
     def _address(self, path):
-        return f"{OBJECTS}/{quote(f'{PREFIX}/{path}', safe='')}"
+        return f"{OBJECTS}/{quote(f'{self.prefix}/{path}', safe='')}"
 
 
 class Hpc(Owner):
     """Registered, synced, and granted to both of Acme's teams."""
 
-    def __init__(self, acme, cloud, *, has_restd=True):
-        super().__init__(cloud)
-        restd = {"restd_url": f"{cloud.url}/slurmrestd/hpc", "restd_token": TOKEN}
+    def __init__(self, acme, cloud, name="hpc", *, has_restd=True):
+        super().__init__(cloud, name)
+        restd = {"restd_url": f"{cloud.url}/slurmrestd/{name}", "restd_token": TOKEN}
         self.acme = acme
         self.cluster = fleet.register_slurm_cluster(
             acme.admin,
             project=acme.project,
             bucket=BUCKET,
-            prefix=PREFIX,
+            prefix=self.prefix,
             service_accounts=[ACCOUNT],
             teams=[acme.vision, acme.speech],
             **restd if has_restd else {},

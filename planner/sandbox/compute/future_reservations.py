@@ -31,7 +31,8 @@ def add(cloud: Cloud, future: FutureReservation) -> None:
 
 @task
 def deliver_reservation(cloud: Cloud, key: str) -> None:
-    future, window = _futures(cloud)[key], _futures(cloud)[key].window
+    future = _futures(cloud)[key]
+    window = future.window
     real = replace(future.reservation, created=window.start, delete_at=window.end, id=new_id())
     if cloud.reservations.get(key) or capacity.reserve(cloud, real):
         future.procurement_status = "FAILED"

@@ -14,7 +14,6 @@ from planner.sandbox.compute import (
     invalid_field,
     operations,
     require_name,
-    require_zone,
     zonal_resource,
 )
 from planner.sandbox.compute.paging import ZonalCollection, name_filter
@@ -56,10 +55,8 @@ class Insert(Message):
 
 
 @api.route("POST", "/zones/<zone>/instances")
+@operations.once_per_request
 def insert_instance(call: Call, project: Project, zone: str) -> Json:
-    require_zone(zone)
-    if repeated := operations.already_started(call, project, zone):
-        return repeated
     vm = new_instance(call.cloud, project, zone, call.body(Insert))
     if call.cloud.instances.get(vm.key):
         raise already_exists("instance", vm)
@@ -69,10 +66,8 @@ def insert_instance(call: Call, project: Project, zone: str) -> Json:
 
 
 @api.route("DELETE", "/zones/<zone>/instances/<name>")
+@operations.once_per_request
 def delete_instance(call: Call, project: Project, zone: str, name: str) -> Json:
-    require_zone(zone)
-    if repeated := operations.already_started(call, project, zone):
-        return repeated
     cloud = call.cloud
     vm = cloud.instances.get(f"{project.name}/{zone}/{name}")
     if vm is None:

@@ -1,6 +1,8 @@
 """Compute's zonal and global operations."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import wraps
 
 from planner.sandbox.capacity import QUOTA_EXCEEDED, Shortage
 from planner.sandbox.cloud import Cloud
@@ -88,11 +90,18 @@ def injected_failure(call: Call) -> Shortage | None:
     return Shortage("INTERNAL_ERROR", text) if text else None
 
 
-def already_started(call: Call, project: Project, zone: str) -> Json | None:
-    """The operation that an earlier call with the same requestId started."""
-    request_id = call.request.args.get("requestId", "")
-    name = _names_by_request(call.cloud).get(f"{project.name}/{zone}/{request_id}")
-    return get_operation(call, project, zone, name) if name else None
+def once_per_request(handler: Callable[..., Json]) -> Callable[..., Json]:
+    """For a write in a zone. A repeated requestId gets the operation that the first one started."""
+
+    @wraps(handler)
+    def handle(call: Call, project: Project, zone: str, **path: str) -> Json:
+        require_zone(zone)
+        request_id = call.request.args.get("requestId", "")
+        if name := _names_by_request(call.cloud).get(f"{project.name}/{zone}/{request_id}"):
+            return _operation(call, project, zone, name)
+        return handler(call, project, zone, **path)
+
+    return handle
 
 
 @api.route("GET", "/zones/<zone>/operations/<name>")

@@ -13,7 +13,6 @@ from planner.sandbox.compute import (
     invalid_field,
     operations,
     require_name,
-    require_zone,
     zonal_resource,
 )
 from planner.sandbox.compute.paging import ZonalCollection
@@ -54,10 +53,8 @@ class _Resize(Message):
 
 
 @api.route("POST", "/zones/<zone>/reservations")
+@operations.once_per_request
 def insert_reservation(call: Call, project: Project, zone: str) -> Json:
-    require_zone(zone)
-    if repeated := operations.already_started(call, project, zone):
-        return repeated
     cloud = call.cloud
     reservation = _read(cloud, project, zone, call.body(_Insert))
     if cloud.reservations.get(reservation.key):
@@ -71,9 +68,8 @@ def insert_reservation(call: Call, project: Project, zone: str) -> Json:
 
 
 @api.route("POST", "/zones/<zone>/reservations/<name>/resize")
+@operations.once_per_request
 def resize_reservation(call: Call, project: Project, zone: str, name: str) -> Json:
-    if repeated := operations.already_started(call, project, zone):
-        return repeated
     reservation = _ready(call.cloud, project, zone, name)
     count = call.body(_Resize).specific_sku_count
     if count < reservation.in_use:
@@ -85,9 +81,8 @@ def resize_reservation(call: Call, project: Project, zone: str, name: str) -> Js
 
 
 @api.route("DELETE", "/zones/<zone>/reservations/<name>")
+@operations.once_per_request
 def delete_reservation(call: Call, project: Project, zone: str, name: str) -> Json:
-    if repeated := operations.already_started(call, project, zone):
-        return repeated
     reservation = _ready(call.cloud, project, zone, name)
     if not (failure := operations.injected_failure(call)):
         capacity.release(call.cloud, reservation)
@@ -115,7 +110,6 @@ def expire_reservation(cloud: Cloud, key: str) -> None:
 
 
 def _ready(cloud: Cloud, project: Project, zone: str, name: str) -> Reservation:
-    require_zone(zone)
     reservation = cloud.reservations.get(f"{zone}/{project.name}/{name}")
     if reservation is None:
         raise resource_not_found(project.name, "zones", zone, "reservations", name)

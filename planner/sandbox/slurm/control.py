@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from planner.sandbox.errors import ApiError, require
 from planner.sandbox.routing import Api, Call
+from planner.sandbox.slurm import hpc
 from planner.sandbox.slurm.controller import (
     Controller,
     Job,
@@ -23,6 +24,10 @@ api = Api("sandbox", "Sandbox", "/sandbox/slurm")
 
 class InCluster(BaseModel, extra="forbid"):
     cluster: str
+
+
+class NewCluster(BaseModel, extra="forbid"):
+    cluster: str = Field(pattern=r"^[a-z][a-z0-9]{0,9}$")
 
 
 class Named(InCluster):
@@ -82,6 +87,14 @@ def upset_controller(call: Call) -> Json:
         setattr(controller, name, value)
     controllers(call.cloud)[controller.name] = controller
     slurmsync(call.cloud, controller.name)
+    return {}
+
+
+@api.route("POST", "/clusters")
+def add_cluster(call: Call) -> Json:
+    name = call.body(NewCluster).cluster
+    require(not controllers(call.cloud).get(name), f"There is a Slurm cluster {name} already.")
+    hpc.found(call.cloud, name, static_nodes=0)
     return {}
 
 

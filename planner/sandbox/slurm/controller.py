@@ -65,9 +65,9 @@ def controllers(cloud: Cloud) -> Table[Controller]:
     return cloud.store.table("slurm-controllers", Controller)
 
 
-def _notice_write(cloud: Cloud, bucket: str) -> None:
+def _notice_write(cloud: Cloud, key: str) -> None:
     for controller in controllers(cloud).values():
-        if controller.bucket == bucket:
+        if key.startswith(f"{controller.bucket}/{controller.prefix}/"):
             cloud.schedule(cloud.operation_span().end, slurmsync, controller.name)
 
 

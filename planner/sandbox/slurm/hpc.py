@@ -9,8 +9,7 @@ from planner.sandbox.records import Span
 from planner.sandbox.slurm.controller import Controller, controllers, slurmsync, vms_of
 from planner.sandbox.wire import Json, compute_link
 
-_PROJECT, _CLUSTER, _BUCKET, _PREFIX = "acme-ml", "hpc", "acme-ml-slurm", "hpc-files"
-_ZONE = "us-central1-a"
+_PROJECT, _BUCKET, _ZONE = "acme-ml", "acme-ml-slurm", "us-central1-a"
 _SUBNETWORK = compute_link(_PROJECT, "regions", "us-central1", "subnetworks", "hpc")
 _IMAGE = "projects/schedmd-slurm-public/global/images/family/slurm-gcp-6-12-hpc-rocky-linux-8"
 _SLURM_CONF = """\
@@ -23,41 +22,54 @@ GresTypes=gpu,shard
 """
 
 
-def found(cloud: Cloud) -> None:
+def found(cloud: Cloud, cluster: str = "hpc", static_nodes: int = 2) -> None:
     storage.buckets(cloud)[_BUCKET] = _PROJECT
-    settings = {"project": _PROJECT, "slurm_cluster_name": _CLUSTER, "hybrid": False}
-    _store(cloud, "config.yaml", settings | {"cloud_parameters": {}, "slurm_conf_tpl": _SLURM_CONF})
+    settings = {"project": _PROJECT, "slurm_cluster_name": cluster, "hybrid": False}
+    _store(
+        cloud,
+        cluster,
+        "config.yaml",
+        settings | {"cloud_parameters": {}, "slurm_conf_tpl": _SLURM_CONF},
+    )
     v100 = {"guestAccelerators": [{"acceleratorType": "nvidia-tesla-v100", "acceleratorCount": 2}]}
     spot = {"preemptible": True, "provisioningModel": "SPOT", "onHostMaintenance": "TERMINATE"}
-    _add_nodeset(cloud, "v100", 2, 4, {"machineType": "n1-standard-16", **v100})
-    _add_nodeset(cloud, "a100spot", 0, 4, {"machineType": "a2-highgpu-1g", "scheduling": spot})
-    _add_partition(cloud, "batch", "v100", {"Default": "YES"}, exclusive=False)
-    _add_partition(cloud, "a100", "a100spot", {"MaxTime": "1-00:00:00"}, exclusive=True)
+    _add_nodeset(cloud, cluster, "v100", static_nodes, 4, {"machineType": "n1-standard-16", **v100})
+    _add_nodeset(
+        cloud, cluster, "a100spot", 0, 4, {"machineType": "a2-highgpu-1g", "scheduling": spot}
+    )
+    _add_partition(cloud, cluster, "batch", "v100", {"Default": "YES"}, exclusive=False)
+    _add_partition(cloud, cluster, "a100", "a100spot", {"MaxTime": "1-00:00:00"}, exclusive=True)
 
     insert = instances.Insert(
-        name=f"{_CLUSTER}-controller", machine_type="n2-standard-4", labels=_labels("controller")
+        name=f"{cluster}-controller",
+        machine_type="n2-standard-4",
+        labels=_labels(cluster, "controller"),
     )
     instances.start(cloud, instances.new_instance(cloud, cloud.projects[_PROJECT], _ZONE, insert))
-    controllers(cloud)[_CLUSTER] = controller = Controller(_CLUSTER, _PROJECT, _BUCKET, _PREFIX)
-    slurmsync(cloud, _CLUSTER)
+    controllers(cloud)[cluster] = controller = Controller(
+        cluster, _PROJECT, _BUCKET, f"{cluster}-files"
+    )
+    slurmsync(cloud, cluster)
     for vm in vms_of(cloud, controller).values():
         vm.resizing = Span(0, 0)  # they have long been up
         cloud.instances[vm.key] = vm
 
 
-def _labels(role: str) -> dict[str, str]:
-    return {"slurm_cluster_name": _CLUSTER, "slurm_instance_role": role}
+def _labels(cluster: str, role: str) -> dict[str, str]:
+    return {"slurm_cluster_name": cluster, "slurm_instance_role": role}
 
 
-def _store(cloud: Cloud, path: str, content: Json | str) -> None:
+def _store(cloud: Cloud, cluster: str, path: str, content: Json | str) -> None:
     text = content if isinstance(content, str) else yaml.dump(content, Dumper=yaml.CSafeDumper)
-    storage.put(cloud, _BUCKET, f"{_PREFIX}/{path}", text.encode(), {})
+    storage.put(cloud, _BUCKET, f"{cluster}-files/{path}", text.encode(), {})
 
 
-def _add_nodeset(cloud: Cloud, name: str, static: int, dynamic: int, machine: Json) -> None:
-    metadata = _labels("compute") | {
+def _add_nodeset(
+    cloud: Cloud, cluster: str, name: str, static: int, dynamic: int, machine: Json
+) -> None:
+    metadata = _labels(cluster, "compute") | {
         "startup-script": "#!/bin/bash\n# Fetches the cluster's scripts, and runs setup.py.\n",
-        "slurm_bucket_path": f"gs://{_BUCKET}/{_PREFIX}",
+        "slurm_bucket_path": f"gs://{_BUCKET}/{cluster}-files",
         "enable-oslogin": "TRUE",
     }
     disk = {"sourceImage": _IMAGE, "diskType": "pd-balanced", "diskSizeGb": "50"}
@@ -70,11 +82,11 @@ def _add_nodeset(cloud: Cloud, name: str, static: int, dynamic: int, machine: Js
         ],
         "scheduling": {"onHostMaintenance": "TERMINATE"},
         "advancedMachineFeatures": {"threadsPerCore": 1},
-        "labels": _labels("compute") | {"slurm_nodeset": name},
-        "tags": {"items": [_CLUSTER]},
+        "labels": _labels(cluster, "compute") | {"slurm_nodeset": name},
+        "tags": {"items": [cluster]},
         "metadata": {"items": [{"key": key, "value": value} for key, value in metadata.items()]},
     }
-    template = {"name": f"{_CLUSTER}-compute-{name}-20250301", "properties": properties | machine}
+    template = {"name": f"{cluster}-compute-{name}-20250301", "properties": properties | machine}
     resource = templates.add(cloud, _PROJECT, templates.Template.model_validate(template))
     home = {"server_ip": "10.20.0.2", "remote_mount": "/home", "local_mount": "/home"}
     nodeset = {
@@ -90,12 +102,14 @@ def _add_nodeset(cloud: Cloud, name: str, static: int, dynamic: int, machine: Js
         "maintenance_interval": None,
         "network_storage": [home | {"fs_type": "nfs", "mount_options": "defaults"}],
     }
-    _store(cloud, f"nodeset_configs/{name}.yaml", nodeset)
+    _store(cloud, cluster, f"nodeset_configs/{name}.yaml", nodeset)
     script = f"slurm-nodeset-{name}-script-ghpc_nodeset_startup_sh"
-    _store(cloud, script, "#!/bin/bash\nnvidia-smi --persistence-mode=1\n")
+    _store(cloud, cluster, script, "#!/bin/bash\nnvidia-smi --persistence-mode=1\n")
 
 
-def _add_partition(cloud: Cloud, name: str, nodeset: str, conf: Json, *, exclusive: bool) -> None:
+def _add_partition(
+    cloud: Cloud, cluster: str, name: str, nodeset: str, conf: Json, *, exclusive: bool
+) -> None:
     times = {"Default": None, "SuspendTime": "300", "SuspendTimeout": "120", "ResumeTimeout": "300"}
     partition = {
         "partition_name": name,
@@ -105,4 +119,4 @@ def _add_partition(cloud: Cloud, name: str, nodeset: str, conf: Json, *, exclusi
         "partition_nodeset_tpu": [],
         "enable_job_exclusive": exclusive,
     }
-    _store(cloud, f"partition_configs/{name}.yaml", partition)
+    _store(cloud, cluster, f"partition_configs/{name}.yaml", partition)
