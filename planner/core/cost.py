@@ -7,7 +7,8 @@ from decimal import Decimal
 
 from planner.core.catalog import ON_DEMAND, RESERVED, Catalog, Price
 from planner.core.design import Design, with_defaults
-from planner.core.partition import ExtraDisk, NodeGroup
+from planner.core.group_settings import ExtraDisk
+from planner.core.partition import NodeGroup
 from planner.core.spec import NodePoolSpec
 
 HOURS_PER_MONTH = 730

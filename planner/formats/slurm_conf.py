@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from planner.core.findings import Code, Finding, Severity
-from planner.core.partition import GresMode, NodeGroup, PartitionSpec
+from planner.core.group_settings import GresMode
+from planner.core.partition import NodeGroup, PartitionSpec
 from planner.core.rules.slurm import conf, partition_with_defaults, sources
 from planner.core.rules.slurm import partition as partition_rules
 from planner.core.slurm import lines

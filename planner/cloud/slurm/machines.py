@@ -9,9 +9,10 @@ from planner.cloud.compute import last_part
 from planner.cloud.slurm.stamps import as_labels, stamp_in
 from planner.core.catalog import Catalog
 from planner.core.design import own_gpu
+from planner.core.group_settings import BandwidthTier, ExtraDisk, Interface, PublicAddress
 from planner.core.marks import STAMP_PREFIX
 from planner.core.observed import Stamp
-from planner.core.partition import BandwidthTier, ExtraDisk, Interface, NodeGroup, PublicAddress
+from planner.core.partition import NodeGroup
 from planner.core.rules.slurm.shape import has_smt
 from planner.core.spec import ProvisioningModel
 

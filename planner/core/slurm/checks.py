@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from planner.core.catalog import region_of
 from planner.core.findings import Code, Finding, Severity
-from planner.core.partition import GresMode, NodeGroup, PartitionSpec
+from planner.core.group_settings import GresMode
+from planner.core.partition import NodeGroup, PartitionSpec
 from planner.core.rules.slurm import conf, sources
 from planner.core.slurm.facts import SlurmFacts
 from planner.core.slurm.names import MOST_NODES, nodeset_name

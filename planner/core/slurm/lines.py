@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from planner.core.catalog import Machine
-from planner.core.partition import GresMode, NodeGroup, PartitionSpec
+from planner.core.group_settings import GresMode
+from planner.core.partition import NodeGroup, PartitionSpec
 from planner.core.rules.slurm import shape
 from planner.core.slurm.names import indexes, node_list
 from planner.core.slurm.wanted import node_conf_of, partition_conf_of

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, model_validator
 
+from planner.core.group_settings import WEEK_SECONDS
 from planner.core.observed import Stamp
-from planner.core.partition import WEEK_SECONDS
 from planner.core.slurm.names import MOST_NODES
 from planner.core.values import Value
 

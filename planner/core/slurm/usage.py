@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from planner.core.catalog import Catalog
-from planner.core.partition import GresMode, NodeGroup, PartitionSpec
+from planner.core.group_settings import GresMode
+from planner.core.partition import NodeGroup, PartitionSpec
 from planner.core.slurm import lines
 from planner.core.slurm.names import node_list, nodeset_name
 from planner.core.slurm.objects import setting

@@ -1,6 +1,6 @@
 """The inputs of v5 node groups and v6 nodesets, and their defaults, for reading and writing."""
 
-from planner.core.partition import WEEK_SECONDS, Interface
+from planner.core.group_settings import WEEK_SECONDS, Interface
 from planner.core.pool_settings import CLOUD_PLATFORM_SCOPE
 from planner.formats.blueprint.inputs import (
     CAPITALS,

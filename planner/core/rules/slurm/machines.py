@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from planner.core import rules
 from planner.core.findings import Code, Finding, Severity
-from planner.core.partition import BandwidthTier, NodeGroup
+from planner.core.group_settings import BandwidthTier
+from planner.core.partition import NodeGroup
 from planner.core.rules.slurm import sources
 from planner.core.rules.slurm.design import GroupDesign, group_path
 from planner.core.rules.zones import LACKS_MACHINE

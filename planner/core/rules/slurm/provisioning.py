@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from planner.core.findings import Code, Finding, Severity
-from planner.core.partition import WEEK_SECONDS, NodeGroup
+from planner.core.group_settings import WEEK_SECONDS
+from planner.core.partition import NodeGroup
 from planner.core.rules.slurm import sources
 from planner.core.rules.slurm.design import GroupDesign
 from planner.core.spec import ProvisioningModel

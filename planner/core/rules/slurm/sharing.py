@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from planner.core.findings import Code, Finding, Severity
-from planner.core.partition import GresMode
+from planner.core.group_settings import GresMode
 from planner.core.rules.slurm import sources
 from planner.core.rules.slurm.design import GroupDesign
 from planner.core.rules.slurm.shape import cpus_of, threads_of

@@ -1,7 +1,7 @@
 """What a node group's lists offer."""
 
 from planner.core.design import Design
-from planner.core.partition import GresMode
+from planner.core.group_settings import GresMode
 from planner.core.rules.provisioning import models_offered
 from planner.core.spec import ProvisioningModel
 from planner.fleet.models import Cluster

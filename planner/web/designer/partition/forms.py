@@ -5,7 +5,9 @@ from typing import Any
 
 from django import forms
 
-from planner.core.partition import CLOUD_PLATFORM_SCOPE, GresMode, Image, NodeGroup
+from planner.core.group_settings import GresMode, Image
+from planner.core.partition import NodeGroup
+from planner.core.pool_settings import CLOUD_PLATFORM_SCOPE
 from planner.core.spec import ProvisioningModel
 from planner.core.values import Value
 from planner.web.designer.partition.sections import (

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.utils.text import normalize_newlines
 
-from planner.core.partition import WEEK_SECONDS, BandwidthTier, ZoneShape
+from planner.core.group_settings import WEEK_SECONDS, BandwidthTier, ZoneShape
 from planner.web.designer.fields import (
     EntriesField,
     ManyField,
