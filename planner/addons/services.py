@@ -76,6 +76,18 @@ def hami_node_config(actor: User, cluster: Cluster) -> str:
 
 def add_sidecar(pool: Pool, *, workload: str) -> str:
     """The workload, made ready for GPUDirect on this pool. Nothing is stored or applied."""
+    return _sidecar_for(pool).added_to(workload)
+
+
+def why_no_sidecar(pool: Pool) -> str:
+    try:
+        _sidecar_for(pool)
+    except Conflict as refusal:
+        return refusal.message
+    return ""
+
+
+def _sidecar_for(pool: Pool) -> Sidecar:
     if (protocol := protocol_of(pool.node_pool)) is None:
         machines = one_of(each.machine_type for each in PROTOCOLS.values())
         raise Conflict(f"GPUDirect needs a pool of {machines} with extra networks.")
@@ -83,9 +95,13 @@ def add_sidecar(pool: Pool, *, workload: str) -> str:
     if installer is None:
         raise Conflict(f"An admin must first register a {protocol} installer for {pool.cluster}.")
     inspection = Inspection.objects.current().filter(pool=pool).first()
-    if not (inspection and inspection.networks):
+    if inspection is None:
+        raise Conflict(
+            f"The networks of {pool.name} have not been checked. Only a managed pool is."
+        )
+    if not inspection.networks:
         raise Conflict(f"The networks of {pool.name} are not ready. Its page says why.")
-    return Sidecar(protocol, installer.sidecar_image, inspection.networks).added_to(workload)
+    return Sidecar(protocol, installer.sidecar_image, inspection.networks)
 
 
 def _require_registered(actor: User, cluster: Cluster) -> None:

@@ -48,18 +48,10 @@ def ends_of(
 
 def differences(wanted: NodePoolSpec, found: NodePoolSpec) -> list[Difference]:
     """With a value on both sides, where a request's diff leaves a default blank."""
-    old, new = _spelt_out(wanted), _spelt_out(found)
     return [
-        replace(each, before=_text(old, each.setting), after=_text(new, each.setting))
-        for each in diff(old, new)
+        replace(each, before=each.before or "none", after=each.after or "none")
+        for each in diff(_spelt_out(wanted), _spelt_out(found))
     ]
-
-
-def _text(spec: NodePoolSpec, setting: str) -> str:
-    value = spec.autoscales if setting == "autoscaling" else getattr(spec, setting)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return describe(spec).get(setting, "none")
 
 
 def _defaults(spec: NodePoolSpec) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 They leave `h100-spare`, the L4 quota and the obvious pool names for the visitor.
 """
 
-from planner.changes.models import State
 from planner.core.dates import Dates
 from planner.core.plan import Action
 from planner.demo import addons, slurm
@@ -100,8 +99,9 @@ def _a_stock_out(stage: Stage) -> None:
         min_nodes=4,
         max_nodes=4,
     )
-    with stage.shortage("us-central1-c", "n1-highmem-16", available=1):
-        stage.roll_out(baselines, ending=State.FAILED)
+    stage.set_stock("us-central1-c", "n1-highmem-16", available=1)
+    stage.stall(baselines)
+    stage.move_on(baselines)
     stage.comment("research-dev", baselines, "We will try us-central1-a next week.")
 
 

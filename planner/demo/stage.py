@@ -1,10 +1,8 @@
 """What the demo's story is acted out with: a clock, the workers' jobs and the sandbox's stock."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Any, Self
 
 import requests
@@ -17,7 +15,7 @@ from planner.catalog.services import schedule_refresh
 from planner.catalog.sync import mirrors_of, sync_source
 from planner.changes import approval
 from planner.changes import services as changes
-from planner.changes.models import PROMISED_STATES, Request, State
+from planner.changes.models import Request, State
 from planner.changes.wishes import Wish
 from planner.core.dates import NO_DATES, Dates
 from planner.core.observed import Listing, LiveMachineType
@@ -27,7 +25,8 @@ from planner.fleet.tasks import refresh_project
 from planner.reports import snapshots
 from planner.rollouts import runner
 from planner.rollouts import services as rollouts
-from planner.rollouts.models import Choice
+from planner.rollouts.attempt import OPERATION_DEADLINE
+from planner.rollouts.models import Choice, Step
 from planner.teams.models import Team, User
 
 TRAIN = "acme-ml/us-central1/train"
@@ -131,31 +130,42 @@ class Stage:
         self._wait(minutes=2)
         changes.cancel(request.author, request)
 
-    def roll_out(self, request: Request, *, ending: State = State.APPLIED) -> None:
+    def roll_out(self, request: Request) -> None:
         self.approve(request)
-        for _ in range(_MOST_TURNS):
-            runner.advance(request.pk)
-            request.refresh_from_db()
-            if request.state not in PROMISED_STATES:
-                break
-            if ending == State.FAILED and request.rollout.is_paused:
-                rollouts.choose(request.author, request, choice=Choice.MOVE_ON)
-            self._wait(minutes=3.4)
-        if request.state != ending:
-            raise OffScript(f"{request} is {request.state}, not {ending}. {request.outcome}")
+        self._work_on(request, until=lambda: request.state == State.APPLIED)
 
-    @contextmanager
-    def shortage(self, zone: str, machine_type: str, *, available: int) -> Iterator[None]:
-        set_stock = partial(
-            self.call, "PUT", "/sandbox/stock", zone=zone, machine_type=machine_type
+    def stall(self, request: Request) -> None:
+        """Its rollout then waits for somebody to choose."""
+        self.approve(request)
+        self._work_on(request, until=lambda: request.rollout.is_paused)
+
+    def move_on(self, request: Request) -> None:
+        rollouts.choose(request.author, request, choice=Choice.MOVE_ON)
+        self._work_on(request, until=lambda: request.state == State.FAILED)
+
+    def miss_deadline(self, request: Request) -> None:
+        """From then on its rollout asks nothing more of the cloud."""
+        self._clock.shift(OPERATION_DEADLINE)
+        self._work_on(request, until=request.rollout.steps.filter(state=Step.State.PAUSED).exists)
+
+    def set_stock(self, zone: str, machine_type: str, available: int | None) -> None:
+        """None is no limit."""
+        self.call(
+            "PUT", "/sandbox/stock", zone=zone, machine_type=machine_type, available=available
         )
-        set_stock(available=available)
-        yield
-        set_stock(available=None)
 
     def call(self, method: str, path: str, **body: Any) -> None:
         """To the sandbox, past the planner."""
         requests.request(method, self._sandbox_url + path, json=body, timeout=30).raise_for_status()
+
+    def _work_on(self, request: Request, *, until: Callable[[], bool]) -> None:
+        for _ in range(_MOST_TURNS):
+            runner.advance(request.pk)
+            request.refresh_from_db()
+            if until():
+                return
+            self._wait(minutes=3.4)
+        raise OffScript(f"{request} is {request.state}. {request.outcome}")
 
     def _wait(self, *, minutes: float) -> None:
         self._clock.shift(timedelta(minutes=minutes))

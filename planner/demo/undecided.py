@@ -10,6 +10,7 @@ def play(stage: Stage) -> None:
     _more_than_there_is(stage)
     _rivals_for_one_reservation(stage)
     _giving_back(stage)
+    _a_stock_out(stage)
     _an_easy_one(stage)
     _a_draft(stage)
 
@@ -72,6 +73,24 @@ def _giving_back(stage: Stage) -> None:
         **Pool.objects.get(name="finetune-a100").spec.patched(max_nodes=8).as_json(),
     )
     stage.comment("vision-dev", shrink, "Every job checkpoints hourly, so eviction costs little.")
+
+
+def _a_stock_out(stage: Stage) -> None:
+    stage.go_to(days_ago=0.5)
+    replay = stage.ask(
+        "vision",
+        "train",
+        "The detector's regression suite, on the GPUs that its reference results come from.",
+        name="detector-v100",
+        machine_type="n1-highmem-8",
+        gpu={"type": "nvidia-tesla-v100"},
+        zones=["us-central1-c"],
+        min_nodes=8,
+        max_nodes=8,
+    )
+    stage.set_stock("us-central1-c", "n1-highmem-8", available=5)
+    stage.stall(replay)
+    stage.miss_deadline(replay)
 
 
 def _an_easy_one(stage: Stage) -> None:

@@ -66,8 +66,11 @@ class TestCompany(TestCase):
             assert team.pools.exclude(cluster__name__startswith="fleet-").count() >= 2
             assert team.requests.count() >= 2
 
-    def test_there_are_requests_in_every_state_that_lasts(self):
-        assert {request.state for request in Request.objects.all()} == {*State} - {State.APPLYING}
+    def test_there_are_requests_in_every_state(self):
+        assert {request.state for request in Request.objects.all()} == {*State}
+        stalled = Request.objects.get(state=State.APPLYING).rollout.steps.first()
+        assert (stalled.state, stalled.nodes_ready, stalled.nodes_wanted) == ("paused", 5, 8)
+        assert stalled.choices == ["wait", "keep", "move_on"]
         assert "ran out" in Request.objects.get(state=State.FAILED).outcome
         held = Request.objects.get(state=State.APPROVED).items.get()
         assert "frozen" in brake_on(held.cluster)

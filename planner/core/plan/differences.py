@@ -47,13 +47,21 @@ def diff(before: NodePoolSpec | None, after: NodePoolSpec | None) -> list[Differ
         Difference(
             setting,
             label,
-            old.get(setting),
-            new.get(setting),
+            old.get(setting, _implied(before, setting) if after else None),
+            new.get(setting, _implied(after, setting) if before else None),
             _impact(setting, before, after) if before and after else None,
         )
         for setting, label in SETTING_LABELS.items()
         if old.get(setting) != new.get(setting)
     ]
+
+
+def _implied(spec: NodePoolSpec | None, setting: str) -> str | None:
+    """A description leaves out a switch that is as usual, but an update shows both its sides."""
+    if spec is None:
+        return None
+    value = spec.autoscales if setting == "autoscaling" else getattr(spec, setting)
+    return ("yes" if value else "no") if isinstance(value, bool) else None
 
 
 def changed_settings(before: NodePoolSpec, after: NodePoolSpec) -> set[str]:

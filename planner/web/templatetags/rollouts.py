@@ -51,13 +51,20 @@ def rollout_card(context: template.Context, change: Request, rollout: Rollout) -
         "change": change,
         "rollout": rollout,
         "rows": [_row(step, user, can_steer=can_steer) for step in steps if _is_shown(step)],
-        "outcome": "" if change.outcome in (step.cause for step in steps) else change.outcome,
+        "outcome": _untold(change.outcome, steps),
         "can_steer": can_steer,
         "can_retry": can_steer and has_ended_short and not change.is_expiry,
         "can_revert": bool(rollout.finished_at and is_any_applied and can_revert)
         and user.can_request_for(change.team_id),
         "can_evict": is_waiting_for_jobs and not services.why_cannot_evict(user, change),
     }
+
+
+def _untold(outcome: str, steps: list[Step]) -> str:
+    """An outcome begins with the cause that its step shows."""
+    for step in filter(_is_shown, steps):
+        outcome = outcome.removeprefix(step.cause)
+    return outcome.strip()
 
 
 def _is_shown(step: Step) -> bool:

@@ -83,7 +83,13 @@ def sidecar(request: Visit, pk: int) -> HttpResponse:
     pool = get_object_or_404(Pool.objects.node_pools().visible_to(request.user).existing(), pk=pk)
     form = WorkloadForm(posted(request))
     snippet = submit(form, partial(services.add_sidecar, pool))
-    context = {"title": "GPUDirect for a workload", "pool": pool, "form": form, "snippet": snippet}
+    context = {
+        "title": "GPUDirect for a workload",
+        "pool": pool,
+        "form": form,
+        "snippet": snippet,
+        "obstacle": "" if form.is_bound else services.why_no_sidecar(pool),
+    }
     return render(request, "addons/sidecar.html", context, status=400 if form.errors else 200)
 
 
