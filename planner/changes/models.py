@@ -17,6 +17,7 @@ from planner.core.kinds import NODE_POOLS, Kind, Part, Spec, cost_change, parts_
 from planner.core.kubernetes import Job
 from planner.core.ledger.supplies import reservation_path
 from planner.core.plan import Action, Difference, PlannedStep
+from planner.core.plan.steps import discarding
 from planner.core.spec import NodePoolSpec
 from planner.data import builtin_catalog
 from planner.fleet.models import Cluster, Pool
@@ -316,6 +317,8 @@ class Item(models.Model):
             unsettled=unsettled,
             confirms=bool(self.cluster.restd_url),
         )
+        if unsettled and self.pool and self.pool.successor_name:
+            self.steps.insert(0, discarding(self.pool.successor_name))
         self.steps_json, self.room_for_both = [step.as_json() for step in self.steps], room_for_both
 
 

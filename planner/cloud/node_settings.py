@@ -5,6 +5,7 @@ from typing import Any
 from google.cloud import container_v1 as gke
 
 from planner.core.pool_settings import (
+    CLOUD_PLATFORM_SCOPE,
     Network,
     Placement,
     Shielding,
@@ -13,8 +14,6 @@ from planner.core.pool_settings import (
     WorkloadMetadata,
 )
 from planner.core.spec import NodePoolSpec
-
-_SCOPES = ("https://www.googleapis.com/auth/cloud-platform",)
 
 _COMPACT = gke.NodePool.PlacementPolicy.Type.COMPACT
 _STRATEGIES = {each: getattr(gke.NodePoolUpdateStrategy, each.name) for each in UpgradeStrategy}
@@ -37,7 +36,7 @@ def read(pool: gke.NodePool) -> dict[str, Any]:
 
 
 def _write_nodes(spec: NodePoolSpec, config: gke.NodeConfig) -> None:
-    config.oauth_scopes = list(spec.scopes or _SCOPES)
+    config.oauth_scopes = list(spec.scopes or [CLOUD_PLATFORM_SCOPE])
     if spec.image_type:
         config.image_type = spec.image_type
     if spec.image_streaming is not None:

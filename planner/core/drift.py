@@ -11,10 +11,10 @@ from planner.core.hami import NODE_LABELS as HAMI_LABELS
 from planner.core.plan import Difference, diff
 from planner.core.plan.differences import LIMITS
 from planner.core.plan.updates import UNREPORTED_WHEN_OFF
+from planner.core.pool_settings import DEFAULT_IMAGE
 from planner.core.spec import NodePoolSpec, Sharing, SharingMode, Taint
 
 _NEVER_REPORTED = {"initial_nodes", "copies", "timeouts", "host_maintenance_interval"}
-_DEFAULT_IMAGE = "COS_CONTAINERD"
 
 
 class Remedy(StrEnum):
@@ -56,7 +56,7 @@ def differences(wanted: NodePoolSpec, found: NodePoolSpec) -> list[Difference]:
 
 def _defaults(spec: NodePoolSpec) -> dict[str, Any]:
     """For the settings that are left out, yet come out the same on every cluster."""
-    known = {"auto_repair": not spec.provisioning.starts_from_zero, "image_type": _DEFAULT_IMAGE}
+    known = {"auto_repair": not spec.provisioning.starts_from_zero, "image_type": DEFAULT_IMAGE}
     return {setting: value for setting, value in known.items() if getattr(spec, setting) is None}
 
 
@@ -81,7 +81,7 @@ def _left_to_gke(wanted: NodePoolSpec, live: NodePoolSpec) -> set[str]:
 def _in_terms_of(wanted: NodePoolSpec, seen: NodePoolSpec) -> NodePoolSpec:
     """The live spec, spelt as the wanted one is wherever the two mean the same."""
     same = {
-        "image_type": (wanted.image_type or "").upper() == (seen.image_type or _DEFAULT_IMAGE),
+        "image_type": (wanted.image_type or "").upper() == (seen.image_type or DEFAULT_IMAGE),
         "sysctls": {k: " ".join(v.split()) for k, v in wanted.sysctls.items()} == seen.sysctls,
         "extra_networks": _network_names(wanted) == _network_names(seen),
         "sharing": _shares_alike(wanted, seen),

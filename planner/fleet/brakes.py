@@ -12,7 +12,7 @@ from planner.fleet.models import Cluster, Installation
 
 def brake_on_project(project: Project) -> str:
     if Installation.objects.get().frozen:
-        return "An admin has frozen all changes."
+        return "All changes are frozen until an admin lifts the freeze."
     if project.read_only:
         return f"Project {project} is read-only until an admin allows changes."
     return ""

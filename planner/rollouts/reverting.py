@@ -11,7 +11,7 @@ from planner.changes.wishes import Wish
 from planner.core.dates import NO_DATES, Dates
 from planner.core.kinds import stored
 from planner.core.plan import Action
-from planner.core.refusals import Conflict, Forbidden
+from planner.core.refusals import Conflict
 from planner.fleet.models import Pool
 from planner.rollouts.models import Lane
 from planner.teams.models import User
@@ -20,8 +20,7 @@ from planner.teams.models import User
 @transaction.atomic
 def revert(actor: User, request: Request) -> Request:
     """Of a rollout that stopped part of the way, this undoes the items that were applied."""
-    if not actor.can_request_for(request.team_id):
-        raise Forbidden(f"You are not a requester in team {request.team}.")
+    actor.require_requester_in(request.team)
     lanes = Lane.objects.filter(rollout=request.pk, state=Lane.State.APPLIED)
     applied = list(lanes.select_related("item__cluster", "item__pool").reverse())
     if not applied or request.state == State.APPLYING:

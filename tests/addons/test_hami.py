@@ -119,7 +119,7 @@ def test_a_brake_holds_writes_back(acme, cloud, pods, tend):
     acme.apply(shared())
     services.allow_writes(acme.admin, acme.cluster, writes_allowed=True)
     fleet.set_frozen(acme.admin, frozen=True)
-    assert "An admin has frozen all changes." in said(tend())
+    assert "All changes are frozen until an admin lifts the freeze." in said(tend())
     assert writes_inside(cloud) == []
     fleet.set_frozen(acme.admin, frozen=False)
     assert said(tend(2)) == ""

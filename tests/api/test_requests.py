@@ -108,7 +108,10 @@ def test_an_edit_voids_the_approval_and_does_not_overwrite_another(dev, approver
     admin.patch("installation/", {"frozen": True})
     request = dev.post("requests/", wish(), 201)
     path = f"requests/{request['id']}/"
-    assert approve(approver, request)["waiting_for"] == "An admin has frozen all changes."
+    assert (
+        approve(approver, request)["waiting_for"]
+        == "All changes are frozen until an admin lifts the freeze."
+    )
 
     edited = dev.patch(path, {"reason": "More detail", "digest": request["digest"]})
     assert (edited["state"], edited["approval"], edited["waiting_for"]) == ("pending", None, None)

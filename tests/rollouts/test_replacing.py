@@ -151,6 +151,9 @@ def test_a_cancel_half_way_keeps_both_until_somebody_decides(acme, cloud, pods, 
         request = retry(acme, half_moved)
     else:
         request = acme.apply(h100(4), "update" if then == "go back" else "delete")
+        approved = request.items.get().steps
+        assert "earlier replacement, loses every node" in approved[0].eviction
+        assert [step.title for step in request.rollout.steps.all()] == [s.title for s in approved]
 
     assert (request.state, len(ours(cloud))) == ("applied", then != "delete")
     if then != "delete":
