@@ -12,7 +12,6 @@ from planner.core.drift import Remedy
 from planner.drift import services
 from planner.drift.filters import DriftFilter
 from planner.drift.models import Drift
-from planner.fleet.models import Pool
 from planner.web import formats
 from planner.web.http import Visit
 from planner.web.tables import Column, filtered_table
@@ -52,7 +51,6 @@ _COLUMNS: list[Column[Drift]] = [
 
 
 def index(request: Visit) -> HttpResponse:
-    observed = Pool.objects.visible_to(request.user).existing().filter(wanted__isnull=True)
     return filtered_table(
         request,
         Drift.objects.visible_to(request.user).with_details().open_first(),
@@ -60,7 +58,6 @@ def index(request: Visit) -> HttpResponse:
         _COLUMNS,
         title="Drift",
         template="drift/list.html",
-        observed=observed.count,
         freshness=freshness(Source.CLUSTERS),
     )
 
