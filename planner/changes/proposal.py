@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -33,6 +34,7 @@ class Proposal:
     request_id: int | None = None
     dates: Dates = NO_DATES
     order: ReservationOrder | None = None
+    is_approved: bool = False
     own_ledger: Ledger | None = field(default=None, repr=False)
     """In place of the survey's."""
 
@@ -65,7 +67,8 @@ class Proposal:
         extended = {key for item in self.items if item.extends for key in item.keys}
         overdue = {claim.key for claim in self.ledger.claims if claim.is_overdue}
         ledger = self.ledger.releasing(overdue & extended)
-        return ledger.headroom(self.claims, request_id=self.request_id, only_at=at)
+        rows = ledger.headroom(self.claims, request_id=self.request_id, only_at=at)
+        return [replace(row, rivals=()) for row in rows] if self.is_approved else rows
 
     @property
     def headroom(self) -> list[Headroom]:
@@ -89,6 +92,15 @@ class Proposal:
             if (finding := row.finding())
         )
         return worst_first([*self.rule_findings, *of_fit, *self.breaches])
+
+    def naming_pools(self, findings: Iterable[Finding]) -> list[Finding]:
+        """For a list that is about several. Room and allowance are about them all."""
+        return [
+            replace(each, message=f"{self.items[each.item].name}: {each.message}")
+            if self.items[1:] and each in self.rule_findings
+            else each
+            for each in findings
+        ]
 
     @staticmethod
     def _about(item: Item | None, finding: Finding) -> Finding:

@@ -32,9 +32,10 @@ def propose_again(request: Request, survey: Survey | None = None) -> Proposal:
     if order := request.reservation_order:
         return propose_order(request.team, order, request_id=request.pk, ledger=survey.ledger)
     proposal = _propose(request.team, wishes_of(request), request.pk, request.dates, survey)
+    proposal = replace(proposal, is_approved=request.approved_at is not None)
     if not all(item.room_for_both for item in request.items.all()):
         return _a_node_at_a_time(proposal)
-    return proposal if request.approved_at else _within_the_room(proposal)
+    return proposal if proposal.is_approved else _within_the_room(proposal)
 
 
 def propose(

@@ -26,6 +26,7 @@ from planner.web.forms.requests import ApproveForm, RejectForm
 @dataclass(frozen=True)
 class PoolChange:
     item: Item
+    survey: Survey
 
     @property
     def parts(self) -> list[tuple[Part, float]]:
@@ -40,13 +41,16 @@ class PoolChange:
             return []
         if item.before:
             return item.diff
-        unusual = {each.setting for each in item.kind.diff(plain(item, item.after), item.after)}
+        judge = self.survey.judge(item.cluster, item.request.team)
+        usual = judge.completed(plain(item, item.after), None)
+        unusual = {each.setting for each in item.kind.diff(usual, item.after)}
         return [each for each in item.diff if each.setting in unusual]
 
 
 @dataclass
 class Card:
     request: Request
+    survey: Survey
     verdict: Verdict
     obstacle: str
     """Why it cannot be approved just now."""
@@ -64,7 +68,7 @@ class Card:
 
     @cached_property
     def pools(self) -> list[PoolChange]:
-        return list(map(PoolChange, self.request.items.all()))
+        return [PoolChange(item, self.survey) for item in self.request.items.all()]
 
     @property
     def is_first_of_two(self) -> bool:
@@ -94,9 +98,11 @@ def _card(request: Request, survey: Survey, verdict: Verdict) -> Card:
     try:
         proposal = propose_again(request, survey)
     except Refusal as refusal:  # one that can no longer be read must not hide the others
-        return Card(request, verdict, refusal.message)
+        return Card(request, survey, verdict, refusal.message)
     obstacle = why_not_now(request, proposal)
-    warnings = [each for each in proposal.rule_findings if each.severity is Severity.WARNING]
+    warnings = proposal.naming_pools(
+        each for each in proposal.rule_findings if each.severity is Severity.WARNING
+    )
     uncontested = (row for row in proposal.headroom if row.fits and not row.rivals)
     warnings += filter(None, (row.finding() for row in uncontested))
-    return Card(request, verdict, obstacle, proposal.headroom, proposal.breaches, warnings)
+    return Card(request, survey, verdict, obstacle, proposal.headroom, proposal.breaches, warnings)

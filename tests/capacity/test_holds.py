@@ -131,3 +131,9 @@ def test_a_lack_of_room_is_a_finding_of_the_item_that_needs_it(acme):
     wishes = [Wish(acme.cluster, "create", spec) for spec in (l4(), h100(5))]
     findings = services.preview(acme.dev, team=acme.vision, wishes=wishes).findings
     assert [each.item for each in findings if each.code == "fit.no-room"] == [1]
+
+
+def test_an_approved_request_has_no_rivals(acme):
+    ours = acme.submit(h100(3))
+    acme.submit(h100(2, name="theirs"))
+    assert codes(propose_again(acme.approve(ours)).findings) == []

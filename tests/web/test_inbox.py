@@ -154,7 +154,7 @@ def test_the_ledger_is_read_once_and_a_card_takes_a_few_queries(acme, approver):
     with_five = queries()
 
     assert sum('FROM "catalog_instance"' in sql for sql in with_five) == 1
-    assert len(with_five) - len(with_one) <= 4 * 12
+    assert len(with_five) - len(with_one) == 4 * 2
 
 
 def test_a_new_pool_is_summed_up_and_what_is_unusual_about_it_is_listed(acme, approver):
@@ -165,6 +165,7 @@ def test_a_new_pool_is_summed_up_and_what_is_unusual_about_it_is_listed(acme, ap
     assert "1–4 × g2-standard-8, up to 4 L4 On demand · Time-sharing × 4 · train" in text
     assert "Labels a=b Open to other teams yes" in text
     assert "Service account" not in text
+    assert "Boot disk" not in text
 
 
 def test_more_time_does_not_look_free(acme, approver):

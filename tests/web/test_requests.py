@@ -240,3 +240,12 @@ def test_planning_again_keeps_what_another_request_changed(acme, as_):
     spec = relabel.items.get().after
     assert (spec.max_nodes, spec.labels) == (12, {"new": "1", "theirs": "1"})
     assert acme.roll_out(acme.approve(relabel)).state == "applied"
+
+
+def test_among_several_pools_a_finding_names_its_own(acme, as_):
+    wishes = [*acme.wishes(l4()), *acme.wishes(l4(name="odd", machine_type="g2-standard-7"))]
+    request = services.create(acme.dev, team=acme.vision, wishes=wishes, draft=True)
+
+    findings = as_(acme.dev).get(url(request)).context["findings"]
+
+    assert [each.message[:5] for each in findings if each.code == "machine.unknown"] == ["odd: "]

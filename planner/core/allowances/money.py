@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 _HALF_A_CENT = Decimal("0.005")
@@ -89,6 +90,7 @@ class Month(NamedTuple):
         months = (last.year - self.year) * 12 + last.month - self.month
         return [self.plus(ahead) for ahead in range(months + 1)]
 
+    @lru_cache(maxsize=8)  # noqa: B019  a statement asks this for every line
     def hours_left(self, moment: datetime) -> Decimal:
         return hours_between(max(moment, self.starts_at), self.ends_at)
 

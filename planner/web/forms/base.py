@@ -9,11 +9,13 @@ from django.forms.renderers import TemplatesSetting
 from django.utils.text import normalize_newlines
 
 from planner.changes.services import MAX_TEXT_LENGTH
+from planner.web.widgets import QuickField
 
 
 class Renderer(TemplatesSetting):
     form_template_name = "components/form.html"
     field_template_name = "components/field.html"
+    bound_field_class = QuickField
 
 
 class LinesField(forms.CharField):

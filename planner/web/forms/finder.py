@@ -5,6 +5,7 @@ from django import forms
 from django.utils import timezone
 
 from planner.changes.wishes import Wish
+from planner.core.catalog import region_of
 from planner.core.dates import Dates
 from planner.core.plan import Action
 from planner.data import builtin_catalog
@@ -21,7 +22,8 @@ class NeedForm(NeedFilter):
     def __init__(self, data: Any, user: User, **options: Any) -> None:
         super().__init__(data, user, **options)
         today, clusters = timezone.localdate(), Cluster.objects.gke().visible_to(user)
-        regions = sorted({each.region for each in clusters.filter(is_registered=True)})
+        locations = clusters.filter(is_registered=True).values_list("location", flat=True)
+        regions = sorted(set(map(region_of, locations)))
         gpus = [each for each in builtin_catalog().gpus.values() if not each.is_retired(today)]
         for name, choices in {
             "gpu": [(gpu.name, gpu.model) for gpu in gpus],

@@ -41,11 +41,16 @@ def new_pool(request: Visit) -> HttpResponse:
     if kind is None:
         return render(request, "designer/unavailable.html", status=403)
     bench = _BENCHES[kind.name]
-    teams = teams.filter(clusters__kind=bench.scheduler).distinct()
+    grants = Cluster.teams.through.objects.filter(cluster__kind=bench.scheduler)
+    teams = teams.filter(pk__in=grants.values("team")).only("name")
     start = bench.first_values | bench.values_from(request.GET)
     if start.get("provisioning") in ("flex_start", "queued"):
         start["min_nodes"] = 0
-    if "team" not in start and (team := teams.filter(clusters__name=slugify(named)).first()):
+    if (
+        named
+        and "team" not in start
+        and (team := teams.filter(clusters__name=slugify(named)).first())
+    ):
         start["team"] = team.name
     subject = Subject(request.user, list(teams), start)
     return _designer(request, bench, subject, f"Design a {kind.noun}", kinds=kinds)
@@ -135,8 +140,9 @@ def _kinds_for(
     request: Visit, teams: QuerySet[Team], cluster: str
 ) -> tuple[Kind[Spec] | None, list[Kind[Spec]]]:
     """The one to design, and all that these teams have a cluster for."""
-    clusters = Cluster.objects.granted_to(teams).only("name", "kind")
-    runs = {each.name: each.runs for each in clusters}
+    by_scheduler = {bench.scheduler: KINDS[name] for name, bench in _BENCHES.items()}
+    clusters = Cluster.objects.granted_to(teams).order_by().values_list("name", "kind")
+    runs = {name: by_scheduler[Cluster.Scheduler(scheduler)] for name, scheduler in clusters}
     kinds = [kind for kind in KINDS.values() if kind in runs.values()]
     asked = KINDS.get(request.GET.get("kind", "")) or runs.get(cluster)
     if request.method == "POST":

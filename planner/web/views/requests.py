@@ -151,7 +151,7 @@ def _page(request: Visit, change: Request, bound: dict[str, Any] | None = None) 
     if change.is_open:
         proposal = propose_again(change)
         context |= {
-            "findings": proposal.findings,
+            "findings": proposal.naming_pools(proposal.findings),
             "headroom": proposal.headroom,
             "obstacle": change.state == State.PENDING and approval.why_not_now(change, proposal),
             "needs_exception": bool(proposal.breaches) and not change.exception,
