@@ -26,11 +26,18 @@ def show(label: str, figures: list[float | None], missed: str = "") -> None:
     print(f"| {label} | {' | '.join(cells)} | {missed} |")
 
 
-misses = {label: ", ".join(reads.misses(label, times[0], times[-1])) for label in times[-1]}
+misses = {
+    label: ", ".join(reads.misses(label, times[0].get(label, largest), largest))
+    for label, largest in times[-1].items()
+}
 print(f"| Median, ms | {' | '.join(f'{pools:,} pools' for pools in asked.pools)} | Missed |")
 print(f"|---|{'---:|' * len(times)}---|")
 for label, missed in misses.items():
-    show(f"`{label}`", [each.get(label) for each in times], missed)
+    show(
+        f"`{label}`",
+        [each[label].milliseconds if label in each else None for each in times],
+        missed,
+    )
 show("Start, s", [*starts])
 show("Memory of all processes, MB", [*megabytes])
 if count := sum(map(bool, misses.values())):

@@ -1,17 +1,16 @@
 """How long every page and endpoint takes over HTTP, and which miss their targets."""
 
 import re
-import statistics
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from html import unescape
-from typing import Any
+from typing import Any, NamedTuple
 
 import requests
 
 from bench.demo import Demo
 
-_RUNS = 5
+_RUNS = 9
 _SPEC = {"name": "bench", "machine_type": "g2-standard-8", "min_nodes": 1, "max_nodes": 4}
 _OWNER = {"team": "vision", "cluster": "train"}
 KEYSTROKE: dict[str, Any] = {
@@ -34,14 +33,20 @@ _PAGE, _LIST, _DETAIL = 228 / 2, 80 / 2, 58 / 2
 _MOST_GROWTH = 1.5
 
 
-def misses(label: str, smaller: Mapping[str, float], larger: Mapping[str, float]) -> Iterator[str]:
-    """Given the times at two sizes."""
+class Timing(NamedTuple):
+    milliseconds: float
+    length: int
+    """Of the answer."""
+
+
+def misses(label: str, smaller: Timing, larger: Timing) -> Iterator[str]:
+    """Given the timings at two sizes."""
     usual = (_DETAIL if "{" in label else _LIST) if label.startswith("/api/") else _PAGE
-    if larger[label] > (target := _TARGETS.get(label, usual)):
+    if larger.milliseconds > (target := _TARGETS.get(label, usual)):
         yield f"over {target:g} ms"
-    growth = larger[label] / smaller.get(label, larger[label])
+    growth, longer = larger.milliseconds / smaller.milliseconds, larger.length / smaller.length
     if growth > _MOST_GROWTH and label not in _TARGETS:
-        yield f"grows {growth:.1f}x"
+        yield f"grows {growth:.1f}x" + f" for {longer:.1f}x the text" * (longer > _MOST_GROWTH)
 
 
 def keystroke(session: requests.Session, url: str) -> dict[str, Any]:
@@ -51,22 +56,22 @@ def keystroke(session: requests.Session, url: str) -> dict[str, Any]:
     return KEYSTROKE | {"data": KEYSTROKE["data"] | {"offers": offers}}
 
 
-def measure(demo: Demo, username: str) -> dict[str, float]:
+def measure(demo: Demo, username: str) -> dict[str, Timing]:
     """Finding each has warmed it up."""
     session = demo.session(username)
     found = (*pages(session, demo.url), *_endpoints(session, demo.url))
     calls = {label: (path, dict[str, Any]()) for label, path in found} | _WITH_INPUT
     calls["/design/, a keystroke"] = "/design/", keystroke(session, demo.url)
 
-    def milliseconds(path: str, body: dict[str, Any]) -> float:
+    def timed(path: str, body: dict[str, Any]) -> Timing:
         started = time.perf_counter()
         response = session.request("POST" if body else "GET", demo.url + path, **body)
         if response.status_code != 200 or response.history:
             raise RuntimeError(f"{path} answered {response.status_code} from {response.url}")
-        return (time.perf_counter() - started) * 1000
+        return Timing((time.perf_counter() - started) * 1000, len(response.content))
 
     return {
-        label: statistics.median(milliseconds(*call) for _ in range(_RUNS))
+        label: sorted(timed(*call) for _ in range(_RUNS))[_RUNS // 2]
         for label, call in sorted(calls.items())
     }
 

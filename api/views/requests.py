@@ -9,6 +9,7 @@ from rest_framework.request import Request as Call
 from rest_framework.response import Response
 
 from api import idempotency
+from api.serializers.plans import PreviewSerializer
 from api.serializers.presets import NewPresetSerializer, PresetRequestSerializer
 from api.serializers.request_bodies import (
     DecisionSerializer,
@@ -22,7 +23,6 @@ from api.serializers.request_bodies import (
 )
 from api.serializers.requests import (
     CommentSerializer,
-    PreviewSerializer,
     RequestDetailSerializer,
     RequestSerializer,
 )

@@ -6,6 +6,7 @@ from api.serializers.rules import NewRuleSerializer, RuleSerializer, RuleSetting
 from api.views.base import OnlyAdminsWrite, Resource
 from planner.policy import services
 from planner.policy.models import Rule
+from planner.teams.rights import require_approver
 
 
 class RuleViewSet(Resource[Rule]):
@@ -17,7 +18,7 @@ class RuleViewSet(Resource[Rule]):
     orderings = {"name": "name"}
 
     def check_permissions(self, request: Request) -> None:
-        services.require_approver(self.user)
+        require_approver(self.user)
         super().check_permissions(request)
 
     @extend_schema(request=NewRuleSerializer)

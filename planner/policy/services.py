@@ -4,16 +4,10 @@ from typing import Any
 
 from django.db import transaction
 
-from planner.core.refusals import Forbidden
 from planner.policy.models import Rule
 from planner.teams import audit
 from planner.teams.models import User
 from planner.teams.rights import require_admin, require_no_gain
-
-
-def require_approver(actor: User) -> None:
-    if not actor.can_approve:
-        raise Forbidden("Only approvers and admins can see this.")
 
 
 def create_rule(actor: User, **values: Any) -> Rule:

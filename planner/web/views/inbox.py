@@ -14,7 +14,7 @@ from planner.changes import approval
 from planner.changes.models import Request, State
 from planner.core.refusals import Conflict
 from planner.policy.inbox import awaiting
-from planner.policy.services import require_approver
+from planner.teams.rights import require_approver
 from planner.web.cards import cards_of, field_ids
 from planner.web.forms.requests import ApproveForm, RejectForm
 from planner.web.http import Visit, submit

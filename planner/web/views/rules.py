@@ -13,12 +13,13 @@ from planner.policy import services
 from planner.policy.models import Rule
 from planner.policy.verdicts import Policy
 from planner.teams.models import Team
+from planner.teams.rights import require_approver
 from planner.web.forms.rules import NewRuleForm, RuleForm
 from planner.web.http import Visit, admin_only, form_page, posted
 
 
 def index(request: Visit) -> HttpResponse:
-    services.require_approver(request.user)
+    require_approver(request.user)
     tallies = Policy().tallies
     context = {
         "rules": Rule.objects.select_related("cluster").prefetch_related("teams"),
