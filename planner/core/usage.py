@@ -70,7 +70,7 @@ def pod_snippet(
         pod["containers"] = [_hami_container(spec.sharing, hami or HamiCluster())]
     elif spec.gpu:
         pod["containers"] = [{"name": "main", "resources": {"limits": {GPU_RESOURCE: 1}}}]
-    return yaml.safe_dump(pod, sort_keys=False)
+    return yaml.dump(pod, Dumper=yaml.CSafeDumper, sort_keys=False)
 
 
 def hami_settings(sharing: Sharing, cluster: HamiCluster | None) -> tuple[int, HamiPool]:

@@ -18,6 +18,11 @@ MOST_VALUES = 400_000
 MOST_DEPTH = 64
 _CHARACTERS_PER_VALUE = 100
 _TEXT_TAGS = {"!", "tag:yaml.org,2002:str"}
+_SLIPS = {
+    r"^ *\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}": "Replace the no-break spaces with plain ones.",
+    "^```": "Remove the lines that start with ```.",
+}
 _WORDS: dict[str, bool | None] = {
     spelling: value
     for word, value in {"true": True, "false": False, "null": None, "~": None, "": None}.items()
@@ -67,12 +72,20 @@ def load(document: Document) -> list[Tree]:
         message = f"This is not valid YAML: {fault.problem}"
         if fault.context and fault.context_mark:
             message += f", {fault.context} that starts on line {fault.context_mark.line + 1}"
-        last = document.text.rstrip("\n").count("\n") + 1
-        raise Unreadable(f"{message}.", Place(document.name, min(line, last))) from None
+        lines = document.text.rstrip("\n").split("\n")
+        line = min(line, len(lines))
+        message += f".{_slip_in(lines[max(line - 2, 0) : line])}"
+        raise Unreadable(message, Place(document.name, line)) from None
     except yaml.reader.ReaderError as fault:
         line = document.text.encode().count(b"\n", 0, fault.position) + 1
         message = f"This is not valid YAML: {fault.reason}."
         raise Unreadable(message, Place(document.name, line)) from None
+
+
+def _slip_in(lines: list[str]) -> str:
+    """What pasting leaves behind. The parser's own words do not name it, and it is hard to see."""
+    text = "\n".join(lines)
+    return next((f" {fix}" for sign, fix in _SLIPS.items() if re.search(sign, text, re.M)), "")
 
 
 def dump(documents: list[Any]) -> str:

@@ -14,7 +14,6 @@ from planner.changes.wishes import Wish
 from planner.core.batches import batches
 from planner.core.findings import Severity
 from planner.core.kinds import monthly_cost
-from planner.core.refusals import Forbidden
 from planner.fleet.models import Cluster, Pool
 from planner.formats.reading import Located
 from planner.formats.report import Checked, Report, in_order, located, unknowns_of
@@ -102,8 +101,7 @@ class Plan:
 
 
 def plan(actor: User, *, team: Team, cluster: Cluster, report: Report) -> Plan:
-    if not actor.can_request_for(team.pk):
-        raise Forbidden(f"You are not a requester in team {team}.")
+    actor.require_requester_in(team)
     existing = {pool.name: pool for pool in cluster.pools.existing()}
     rows = [_first_look(actor, team, cluster, each, existing) for each in report.checked]
     asked = Item.objects.filter(

@@ -14,7 +14,7 @@ from planner.changes.wishes import Wish
 from planner.core.dates import NO_DATES, Dates
 from planner.core.hami import HamiCluster
 from planner.core.plan import Action
-from planner.core.refusals import Conflict, Forbidden, Invalid
+from planner.core.refusals import Conflict, Invalid
 from planner.core.sizing import DEFAULT_POOLS, MOST_POOLS
 from planner.core.spec import SharingMode
 from planner.core.wording import count
@@ -55,7 +55,7 @@ def start(
     use_reservations: bool = True,
     ends_at: datetime | None = None,
 ) -> Sizing:
-    _require_requester(actor, team)
+    actor.require_requester_in(team)
     if cluster.is_slurm:
         raise Invalid.field("cluster", f"Sizing plans node pools, and {cluster} runs Slurm.")
     if not cluster.teams.filter(pk=team.pk).exists():
@@ -121,10 +121,5 @@ def request_pools(actor: User, sizing: Sizing, *, reason: str = "", draft: bool 
 
 
 def _lock(actor: User, sizing: Sizing) -> Sizing:
-    _require_requester(actor, sizing.team)
+    actor.require_requester_in(sizing.team)
     return Sizing.objects.select_for_update(no_key=True).get(pk=sizing.pk)
-
-
-def _require_requester(actor: User, team: Team) -> None:
-    if not actor.can_request_for(team.pk):
-        raise Forbidden(f"You are not a requester in team {team}.")

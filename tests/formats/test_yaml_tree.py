@@ -79,3 +79,16 @@ def test_dumped_text_stays_text(texts):
 def test_dumped_text_suits_go_and_people():
     text = yaml_tree.dump([{"answer": "y", "script": "set -e\ntrain\n"}])
     assert text == "answer: 'y'\nscript: |\n  set -e\n  train\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("a:\n\tb: 1\n", "not tabs"),
+        ("a:\xa01\nb: 2\n", "no-break spaces"),
+        ("```yaml\na: 1\n```\n", "Remove the lines"),
+    ],
+)
+def test_what_pasting_left_behind_is_named(text, fix):
+    with pytest.raises(Unreadable, match=fix):
+        load(text)

@@ -7,6 +7,7 @@ import yaml
 from planner.core.design import Design, with_defaults
 from planner.core.findings import errors_in
 from planner.core.rules import check
+from planner.core.site import Site
 from planner.core.sizing.nodes import Limit, nodes_on_sale
 from planner.core.sizing.planning import size
 from planner.core.spec import Provisioning, SharingMode
@@ -144,6 +145,11 @@ def test_a_lone_workload_gets_the_modes_side_by_side():
         "hami": (None, None),
     }
     assert plan.modes[3].slot_monthly_usd == pytest.approx(5.068798 * 730 / 7, abs=0.01)
+
+
+def test_hami_is_ruled_out_by_the_cluster_that_lacks_it():
+    plan = planned([pod(**NOTEBOOKS)], nodes=G2, modes=["none"], site=Site("serve", "us-central1"))
+    assert plan.modes[-1].why_not == "The cluster has no HAMi."
 
 
 def test_hami_pods_ask_for_what_was_planned():
