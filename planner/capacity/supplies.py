@@ -24,8 +24,7 @@ def reserved_machines(rows: Iterable[Reservation], ceilings: Ceilings) -> list[R
     names = dict(Project.objects.order_by().values_list("number", "name"))
     namesakes = defaultdict(list)
     for row in rows:
-        if row.is_promised or not row.is_future:
-            namesakes[row.path, row.zone].append(row)
+        namesakes[row.path, row.zone].append(row)
     return [
         Reserved(
             id=first.pk,

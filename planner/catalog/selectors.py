@@ -1,15 +1,14 @@
 """The built-in catalog, corrected by what the registered projects' APIs have listed."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import lru_cache
 
-from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from planner.catalog.models import (
-    PROMISED_STATUSES,
     AcceleratorType,
     MachineType,
     OfferedType,
@@ -50,14 +49,20 @@ def offers(query: OfferQuery) -> list[Offer]:
     return find_offers(current_catalog(), query, timezone.localdate())
 
 
-def reservations_within_reach(project: Project, team: Team) -> tuple[ReservedMachines, ...]:
-    """Promised ones too, for requests that start later. A namesake that is ready hides one."""
-    grants = Reservation.teams.through.objects.filter(reservation=OuterRef("pk"), team=team)
-    rows = (
-        Reservation.objects.filter(Q(is_future=False) | Q(status__in=PROMISED_STATUSES))
-        .annotate(granted=Exists(grants))
-        .select_related("project")
-    )
+def usable_reservations() -> list[Reservation]:
+    """Promised ones too, for requests that start later. They come after the present ones."""
+    own = (field.name for field in Reservation._meta.concrete_fields)
+    rows = Reservation.objects.select_related("project").only(*own, "project__name")
+    return [row for row in rows if row.is_promised or not row.is_future]
+
+
+def reservations_within_reach(
+    project: Project, team: Team, among: Sequence[Reservation] | None = None
+) -> tuple[ReservedMachines, ...]:
+    """A namesake that is ready hides one that is promised."""
+    rows = usable_reservations() if among is None else among
+    grants = Reservation.teams.through.objects.filter(team=team)
+    granted = set(grants.values_list("reservation", flat=True))
     ranked = sorted(rows, key=lambda row: (row.is_ready, row.is_promised))
     best = {(row.path, row.zone): row for row in ranked}
     return tuple(
@@ -71,7 +76,7 @@ def reservations_within_reach(project: Project, team: Team) -> tuple[ReservedMac
             local_ssds=row.local_ssds,
             by_name_only=row.by_name_only,
             ready=row.is_ready or row.is_promised,
-            granted=row.granted,
+            granted=row.pk in granted,
             path=row.path,
             count=row.count,
         )

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from django.utils import timezone
 from planner.catalog.selectors import current_catalog
 from planner.changes import support
 from planner.changes.models import Item
+from planner.changes.records import Records
 from planner.core import plan, request_codes, rules, slurm
 from planner.core.catalog import Catalog
 from planner.core.design import Design, with_defaults
@@ -48,10 +49,11 @@ class Judge(ABC):
     team: Team
     catalog: Catalog
     today: date
+    records: Records = field(default_factory=Records)
 
     @cached_property
     def site(self) -> Site:
-        return site_for(self.cluster, self.team)
+        return site_for(self.cluster, self.team, reservations=self.records.reservations)
 
     @property
     def blank(self) -> Design:
@@ -178,10 +180,6 @@ class PartitionJudge(Judge):
                 yield finding
         if not item.is_by_admin:
             yield from rights.check_left_to_admins(spec, approved)
-
-
-def judge_of(cluster: Cluster, team: Team, catalog: Catalog, today: date) -> Judge:
-    return (PartitionJudge if cluster.is_slurm else NodePoolJudge)(cluster, team, catalog, today)
 
 
 def errors_now(item: Item) -> list[Finding]:

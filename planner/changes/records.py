@@ -4,6 +4,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from planner.catalog.models import Reservation
+from planner.catalog.selectors import usable_reservations
 from planner.changes.models import PROMISED_STATES, Item, State
 from planner.fleet.models import Pool
 
@@ -41,5 +42,4 @@ class Records:
 
     @cached_property
     def reservations(self) -> list[Reservation]:
-        """The present ones come before the future ones."""
-        return list(Reservation.objects.select_related("project"))
+        return usable_reservations()

@@ -10,7 +10,7 @@ from planner.allowances.checks import Position
 from planner.allowances.models import allowance_of
 from planner.catalog.selectors import current_catalog
 from planner.changes.claims import current_ledger
-from planner.changes.judges import Judge, judge_of
+from planner.changes.judges import Judge, NodePoolJudge, PartitionJudge
 from planner.changes.records import Records
 from planner.core.ledger.book import Ledger
 from planner.fleet.models import Cluster, Pool
@@ -39,7 +39,8 @@ class Survey:
         return cls(current_ledger(also_in, records=records), records)
 
     def _judge(self, cluster: Cluster, team: Team) -> Judge:
-        return judge_of(cluster, team, self.catalog(cluster.project), self.now.date())
+        kind = PartitionJudge if cluster.is_slurm else NodePoolJudge
+        return kind(cluster, team, self.catalog(cluster.project), self.now.date(), self.records)
 
     def _position(self, team: Team) -> Position:
         return Position(allowance_of(team), self.now, self.records)

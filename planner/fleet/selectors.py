@@ -1,18 +1,26 @@
+from collections.abc import Sequence
 from dataclasses import replace
 from ipaddress import ip_network
 
 from django.db.models import F, Sum
 
+from planner.catalog.models import Reservation
 from planner.catalog.selectors import reservations_within_reach
 from planner.core.site import Allowed, Site
 from planner.fleet.models import Cluster, Pool
 from planner.teams.models import Team
 
 
-def site_for(cluster: Cluster, team: Team, *, without: Pool | None = None) -> Site:
-    """The cluster as the rules need to know it."""
-    reservations = reservations_within_reach(cluster.project, team)
-    return replace(site_of(cluster, without=without), reservations=reservations)
+def site_for(
+    cluster: Cluster,
+    team: Team,
+    *,
+    without: Pool | None = None,
+    reservations: Sequence[Reservation] | None = None,
+) -> Site:
+    """The cluster as the rules need to know it. Give the usable reservations, if they are read."""
+    within_reach = reservations_within_reach(cluster.project, team, reservations)
+    return replace(site_of(cluster, without=without), reservations=within_reach)
 
 
 def site_of(cluster: Cluster, *, without: Pool | None = None) -> Site:
