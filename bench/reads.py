@@ -23,6 +23,7 @@ _NEED = "?gpu=nvidia-h100-80gb&count=64&days=21&team=vision"
 _KEYS = {"pools": "3", "requests": "12", "teams": "vision", "clusters": "train", "audit": "1"}
 _PAGES_FIRST = ["/", "/pools/3/", "/requests/12/", "/teams/vision/", "/clusters/1/", "/audit/1/"]
 _WITH_INPUT: dict[str, tuple[str, dict[str, Any]]] = {
+    "/design/, a partition": ("/design/?kind=partition", {}),
     "/find/, 64 H100s": (f"/find/{_NEED}", {}),
     "/api/v1/find/": (f"/api/v1/find/{_NEED}", {}),
     "/api/v1/requests/preview/": ("/api/v1/requests/preview/", PREVIEW),
