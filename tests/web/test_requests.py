@@ -6,6 +6,7 @@ from planner.changes import services
 from planner.changes.jobs import look_at_jobs
 from planner.changes.models import Request
 from planner.core.dates import Dates
+from planner.fleet.models import Pool
 from planner.fleet.services import set_frozen
 from tests.kubernetes import Pods
 from tests.support import h100, in_days, l4
@@ -95,11 +96,70 @@ def test_a_team_asks_for_more_time(acme, as_):
     acme.roll_out(acme.approve(acme.submit(dates=Dates(ends_at=in_days(2)))))
     page, dev = f"/pools/{acme.pool().pk}/extend/", as_(acme.dev)
 
-    assert "Either give a new end" in errors_of(dev.send(page, lifts_end="on"))["ends_at"]
-    shown = text_of(dev.get(dev.send(page, ends_at=f"{in_days(9):%Y-%m-%dT%H:%M}").url))
+    later = f"{in_days(9):%Y-%m-%dT%H:%M}"
+
+    for unclear in ({}, {"ends_at": ""}, {"ends_at": later, "lifts_end": "on"}):
+        assert "Either give a new end" in errors_of(dev.send(page, **unclear))["ends_at"]
+    shown = text_of(dev.get(dev.send(page, ends_at=later).url))
 
     assert "Extend l4-shared" in shown
     assert "l4-shared was to end on" in shown
+    assert "With no end." in text_of(dev.get(dev.send(page, lifts_end="on").url))
+
+
+def test_a_pool_without_an_end_can_only_be_given_one(acme, as_):
+    acme.apply()
+    page, dev = f"/pools/{acme.pool().pk}/extend/", as_(acme.dev)
+
+    assert "lifts_end" not in Fields(dev.get(page)).options
+    assert list(errors_of(dev.send(page))) == ["ends_at"]
+    made = dev.send(page, ends_at=f"{in_days(9):%Y-%m-%dT%H:%M}")
+
+    assert "Set an end for l4-shared" in text_of(dev.get(made.url))
+
+
+def test_headroom_gives_the_maximum_and_then_says_what_is_held(acme, as_):
+    elastic, approver = acme.submit(l4(min_nodes=0, max_nodes=4)), as_(acme.approver)
+    first, rival = (acme.submit(h100(3, name=name)) for name in ("first", "rival"))
+
+    assert "holds none. At its maximum it would take 4." in text_of(approver.get(url(elastic)))
+    assert f"Also wanted by #{rival.pk}" in text_of(approver.get(url(first)))
+    acme.approve(first)
+    shown = text_of(approver.get(url(first)))
+
+    assert "Reservation h100-spare Held" in shown
+    assert "Also wanted" not in shown
+
+
+def test_disruption_is_told_until_the_request_ends(acme, as_):
+    acme.apply()
+    request, dev = acme.submit({"name": "l4-shared"}, "delete"), as_(acme.dev)
+
+    assert "At worst, l4-shared loses every node" in text_of(dev.get(url(request)))
+    services.cancel(acme.dev, request)
+
+    assert "Disruption" not in text_of(dev.get(url(request)))
+
+
+def test_a_pool_that_went_missing_has_no_cost_and_no_buttons(acme, as_):
+    acme.apply()
+    page, dev = f"/pools/{acme.pool().pk}/", as_(acme.dev)
+    offers = ("Monthly cost", "Request deletion")
+    assert all(each in text_of(dev.get(page)) for each in offers)
+
+    Pool.objects.filter(pk=acme.pool().pk).update(state=Pool.State.MISSING)
+
+    assert not any(each in text_of(dev.get(page)) for each in offers)
+
+
+def test_the_inbox_says_that_a_frozen_cluster_will_keep_a_request_waiting(acme, as_):
+    acme.submit()
+    approver = as_(acme.approver)
+    assert "is frozen" not in text_of(approver.get("/approvals/"))
+
+    acme.allow(frozen=True)
+
+    assert "train is frozen" in text_of(approver.get("/approvals/"))
 
 
 def test_an_admin_asks_for_a_reservation_and_for_another_size(acme, as_):
@@ -113,6 +173,9 @@ def test_an_admin_asks_for_a_reservation_and_for_another_size(acme, as_):
     spare = Reservation.objects.get(name="h100-spare")
     resized = admin.send(f"/catalog/reservations/{spare.pk}/resize/", count=3)
     assert "4 → 3" in text_of(admin.get(resized.url))
+    inbox = text_of(as_(acme.approver).get("/approvals/"))
+    assert "2 × g2-standard-8, each with 1 L4" in inbox
+    assert "4 → 3 × a3-highgpu-8g" in inbox
 
 
 def test_a_rejection_needs_a_reason_and_shows_it(acme, as_):

@@ -1,3 +1,6 @@
+from datetime import datetime
+from typing import Any
+
 from django import forms
 
 from planner.catalog.models import Project
@@ -38,10 +41,26 @@ class ExtensionForm(forms.Form):
     lifts_end = forms.BooleanField(label="Keep it with no end", required=False)
     reason = ProseField("Reason", placeholder="What is the time for?", required=False)
 
+    def __init__(self, data: Any, present_end: datetime | None) -> None:
+        super().__init__(data, initial={"ends_at": present_end})
+        if present_end is None:
+            del self.fields["lifts_end"]
+            self.fields["ends_at"].label = "End (UTC)"
+            self.fields["ends_at"].required = True
+            self.fields["reason"].widget.attrs["placeholder"] = ""
+
     def clean(self) -> None:
+        """The field starts with the present end, which need not be cleared to tick the box."""
         given = self.cleaned_data
-        if "ends_at" in given and bool(given["ends_at"]) == given.pop("lifts_end"):
+        lifts_end = given.pop("lifts_end", False)
+        if "ends_at" not in given:
+            return
+        shown = self.initial["ends_at"] and self.initial["ends_at"].replace(second=0, microsecond=0)
+        is_new = given["ends_at"] not in (None, shown)
+        if is_new == lifts_end:
             self.add_error("ends_at", "Either give a new end, or tick the box to have none.")
+        elif lifts_end:
+            given["ends_at"] = None
 
 
 class ResizeForm(forms.Form):
@@ -59,7 +78,7 @@ class ReservationForm(ResizeForm):
         label="Attached GPU", required=False, help_text="Only for N1, such as nvidia-tesla-t4."
     )
     gpu_count = forms.IntegerField(
-        label="Attached to each", required=False, min_value=1, max_value=16
+        label="Attached GPUs on each machine", required=False, min_value=1, max_value=16
     )
     local_ssds = forms.IntegerField(
         label="Local SSDs",

@@ -26,7 +26,7 @@ def extend(request: Visit, pk: int) -> HttpResponse:
         intro = "From then it takes no new work, and it is removed once empty."
     return request_form_page(
         request,
-        ExtensionForm(posted(request), initial={"ends_at": pool.ends_at}),
+        ExtensionForm(posted(request), pool.ends_at),
         partial(services.extend, request.user, pool),
         title=title,
         intro=intro,

@@ -119,6 +119,7 @@ def detail(request: Visit, pk: int) -> HttpResponse:
         **facts_of(pool),
         "history": history[:20],
         "exists": pool.state != Pool.State.DELETED,
+        "is_in_the_cloud": pool.state not in (Pool.State.DELETED, Pool.State.MISSING),
         "can_request": pool.is_managed and request.user.can_request_for(pool.team_id),
     }
     return render(request, "pools/detail.html", context)

@@ -1,9 +1,11 @@
 "use strict";
 
-// On a phone the side bar and the tabs are strips, in which the current page may be out of sight.
-for (const strip of document.querySelectorAll(".destinations, .tabs")) {
-  const current = strip.querySelector("[aria-current]")?.getBoundingClientRect();
-  if (current) strip.scrollLeft += current.left + (current.width - innerWidth) / 2;
+// On a phone the side bar is a strip, in which the current page may be out of sight.
+const currentPlace = document.querySelector(".destinations [aria-current]");
+if (currentPlace) {
+  const strip = currentPlace.closest(".destinations");
+  const middle = (element) => element.getBoundingClientRect().left + element.offsetWidth / 2;
+  strip.scrollLeft += middle(currentPlace) - middle(strip);
 }
 
 // An answer to older values would undo what has been chosen since. A newer one is on its way.
