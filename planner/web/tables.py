@@ -111,9 +111,11 @@ def _heading(column: Column[Any], order: str, *, is_sortable: bool) -> dict[str,
 
 def _cells(row: object, columns: Sequence[Column[Any]]) -> str:
     cells = (
-        (column.style, show(row)) for column in columns if (show := column.cell or column.value)
+        (column.style, column.label, show(row))
+        for column in columns
+        if (show := column.cell or column.value)
     )
-    return format_html_join("", '<td class="{}">{}</td>', cells)
+    return format_html_join("", '<td class="{}" data-label="{}">{}</td>', cells)
 
 
 def _export(rows: Iterable[Any], columns: Sequence[Column[Any]], name: str) -> HttpResponse:
