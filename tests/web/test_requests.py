@@ -235,7 +235,7 @@ def test_a_held_request_says_what_holds_it(acme, as_):
     set_frozen(acme.admin, frozen=True)
     request = acme.turn(acme.approve(acme.submit()))
 
-    assert "Approved, and waiting. An admin has frozen" in text_of(as_(acme.dev).get(url(request)))
+    assert "Approved, and waiting. All changes are" in text_of(as_(acme.dev).get(url(request)))
 
 
 def test_the_page_follows_a_rollout_and_then_stops_asking(acme, as_):
