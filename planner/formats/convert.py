@@ -30,8 +30,8 @@ IMPOSSIBLE = Code(
 
 _WRITERS = {
     Target.PLANNER: ("native", "write", {"node_pool", "partition", "hami"}),
-    Target.TERRAFORM: ("terraform", "write_resources", {"node_pool"}),
-    Target.GKE_MODULE: ("terraform", "write_module", {"node_pool"}),
+    Target.TERRAFORM: ("terraform.writer", "write_resources", {"node_pool"}),
+    Target.GKE_MODULE: ("terraform.writer", "write_module", {"node_pool"}),
     Target.BLUEPRINT: ("blueprint", "write", {"node_pool", "partition"}),
     Target.BLUEPRINT_V5: ("blueprint.writer", "write_v5", {"partition"}),
     Target.HAMI_VALUES: ("hami", "write", {"node_pool", "hami"}),

@@ -11,6 +11,7 @@ from planner.core.design import Design, with_defaults
 from planner.core.spec import NodePoolSpec
 from planner.formats import terraform as formats
 from planner.formats.reading import Document, Entry, Place
+from planner.formats.terraform import writer
 from planner.formats.terraform.schema import ARGUMENTS_OF
 from tests.core.designs import CATALOG, TODAY, A, spec, valid_specs
 from tests.formats.samples import differing
@@ -56,7 +57,7 @@ EVERYTHING = {
     "host_maintenance_interval": "periodic",
     "timeouts": {"create": 90, "update": 20, "delete": 5},
 }
-writers = pytest.mark.parametrize("write", [formats.write_resources, formats.write_module])
+writers = pytest.mark.parametrize("write", [writer.write_resources, writer.write_module])
 
 
 def entries(*specs):
@@ -74,7 +75,7 @@ def completed(pool):
 def test_resources_hold_every_setting():
     others = NodePoolSpec.model_fields.keys() - EVERYTHING.keys()
     assert others == {"kind", "name", "copies", "shared_between_teams"}
-    written = formats.write_resources(entries(spec(**EVERYTHING)))
+    written = writer.write_resources(entries(spec(**EVERYTHING)))
     assert (read(written.text)[0].spec, written.losses) == (spec(**EVERYTHING), [])
 
 
@@ -84,7 +85,7 @@ def test_spelling_out_what_a_pool_does_anyway_is_no_loss(write):
 
 
 def test_the_module_names_what_it_cannot_say():
-    lost = {each.finding.path for each in formats.write_module(entries(spec(**EVERYTHING))).losses}
+    lost = {each.finding.path for each in writer.write_module(entries(spec(**EVERYTHING))).losses}
     assert lost == {"extra_networks", "dranet", "host_maintenance_interval"}
 
 
@@ -130,9 +131,9 @@ def test_terraform_accepts_what_is_written(terraform, tmp_path):  # noqa: F811
         spec(name="9", local_ssds=1, local_ssd_mode="volumes", placement={"policy": "own"}),
         spec(sharing={"mode": "hami"}, driver="disabled", upgrade={"strategy": "short_lived"}),
     )
-    (tmp_path / "main.tf").write_text(formats.write_resources(pools).text)
+    (tmp_path / "main.tf").write_text(writer.write_resources(pools).text)
     terraform("init")
     terraform("validate")
     # The module is not at hand offline, so only its call's syntax and layout are judged.
-    (tmp_path / "module.tf").write_text(formats.write_module(pools).text)
+    (tmp_path / "module.tf").write_text(writer.write_module(pools).text)
     terraform("fmt -check -diff")

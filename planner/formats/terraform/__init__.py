@@ -2,6 +2,5 @@
 
 from planner.formats.terraform.plan_json import read_json
 from planner.formats.terraform.syntaxes import read, read_all
-from planner.formats.terraform.writer import write_module, write_resources
 
-__all__ = ["read", "read_all", "read_json", "write_module", "write_resources"]
+__all__ = ["read", "read_all", "read_json"]
