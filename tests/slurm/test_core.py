@@ -114,6 +114,7 @@ def test_static_nodes_are_never_written_into_an_exclusive_partition():
         ),
         (infer({"partition_conf": {"QOS": "high"}}), {}, "slurm.export-only"),
         (infer({"partition_conf": {"Nodes": "ALL"}}), {}, "slurm.export-only"),
+        (infer({"partition_conf": {"SuspendTime": None}}), {}, "slurm.export-only"),
         (infer(node_conf={"NodeAddr": "10.0.0.9"}), {}, "slurm.export-only"),
         (infer(node_conf={"CoresPerSocket": "65533"}), {}, "slurm.export-only"),
         (infer(sharing={"mode": "mps", "clients": 4}), {}, "slurm.export-only"),
@@ -122,6 +123,12 @@ def test_static_nodes_are_never_written_into_an_exclusive_partition():
 def test_what_a_cluster_cannot_take_is_refused(spec, facts, code):
     assert check_on_cluster(filled(infer()), FACTS) == []
     assert codes(check_on_cluster(filled(spec), FACTS.patched(**facts))) == [code]
+
+
+def test_a_null_takes_a_limit_off():
+    spec = filled(infer({"partition_conf": {"MaxNodes": None}}, node_conf={"Weight": None}))
+    assert check_on_cluster(spec, FACTS) == []
+    assert "MaxNodes" not in " ".join(preview(spec, "hpc", builtin_catalog()).slurm_conf)
 
 
 def test_names_that_upstream_would_cut_alike_stay_apart():

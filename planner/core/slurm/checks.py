@@ -38,7 +38,7 @@ _PARTITION_KEYS = conf.keys_by_pattern(
         _NAMES: "AllowAccounts DenyAccounts AllowGroups AllowQos DenyQos",
     }
 )
-_REMOVABLE = {"defmempercpu", "memspeclimit", "default"}
+_NEEDED = {"realmemory", "state", "oversubscribe", "suspendtime", "resumetimeout", "suspendtimeout"}
 
 READ_ONLY = Code(
     "slurm.cluster-read-only",
@@ -194,7 +194,7 @@ def _can_be_applied(
             continue
         if key.lower() not in applied:
             yield EXPORT_ONLY(at, f"The planner cannot tell that {key} is safe on this cluster.")
-        elif value is None and key.lower() not in _REMOVABLE:
+        elif value is None and key.lower() in _NEEDED:
             yield EXPORT_ONLY(at, f"{key} needs a value.")
         elif value is not None and not re.fullmatch(applied[key.lower()][1], value, re.ASCII):
             yield EXPORT_ONLY(at, f"{key} takes plain names, with commas between them.")

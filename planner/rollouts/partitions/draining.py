@@ -19,7 +19,7 @@ from planner.rollouts.partitions.base import PartitionStep, WaitingOnLogs, stuck
 
 LOGS_KEPT = timedelta(days=30)
 
-_UNSEEN = Job(namespace="closed nodes", name="any job that waits for a VM", uid="unseen", node="")
+_UNSEEN = Job(namespace="closed nodes", name="any job that waits for a VM", uid="unseen", node="", owner="Slurm")
 
 
 class AwaitJobs(PartitionStep):
