@@ -87,6 +87,8 @@ def _store_partitions(
     found: list[LivePartition | None] = []
     for row in rows:
         live = survey.partition(row.name, row.partition if row.is_managed else None)
+        if live is None and row.is_managed:
+            live = survey.remains(row.partition, row.stamp(installation))
         if is_in_a_rollouts_hands(row, read_at):
             found.append(live)
         elif live and row.is_managed and live.stamp != row.stamp(installation):

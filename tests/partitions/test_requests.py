@@ -212,3 +212,31 @@ def test_drift_is_adopted_or_reverted(hpc, acme, remedy, nodes):
     assert look() is None
     assert hpc.read(path)["node_count_dynamic_max"] == nodes
     assert hpc.pool().spec.node_groups[0].dynamic_nodes == nodes
+
+
+@pytest.mark.parametrize("way_out", ["revert", "delete"])
+def test_nodesets_that_outlive_their_partition_stay_counted_and_ours(hpc, acme, way_out):
+    before = hpc.objects().keys()
+    hpc.apply()
+    written, vms = hpc.objects().keys(), hpc.vms()
+    hpc.delete("partition_configs/infer.yaml")
+    hpc.sync()
+    detection.check_all()
+    pool, drift = hpc.pool(), Drift.objects.open().get()
+    assert (pool.status, pool.nodes_ready, pool.live.status.is_written) == ("ERROR", 1, False)
+    assert "State=DELETED" in drift.summary
+    with pytest.raises(Invalid):
+        drifts.resolve(acme.dev, drift, Remedy.ADOPT)
+
+    if way_out == "revert":
+        request = acme.approve(drifts.resolve(acme.dev, drift, Remedy.REVERT).request)
+        assert hpc.roll_out(request).state == "applied"
+        assert (hpc.objects().keys(), hpc.vms(), hpc.pool().status) == (written, vms, "CONFIRMED")
+    else:
+        assert hpc.apply({"name": "infer"}, "delete").state == "applied"
+        assert (hpc.objects().keys(), hpc.vms()) == (before, [])
+
+
+def test_a_lack_of_room_names_a_field_that_a_partition_has(hpc):
+    findings = hpc.preview(reserved(static=1, dynamic=8)).findings
+    assert {each.path for each in findings if each.code == "fit.no-room"} == {"node_groups"}

@@ -39,7 +39,9 @@ def test_each_vm_counts_once(hpc):
     counts = {pool.name: pool.nodes_targeted for pool in hpc.cluster.pools.all()}
     assert counts == {"a100": 0, "batch": 2, "debug": 0, "infer": 1}
 
+    hpc.upset(follows_bucket=False)
     hpc.delete("partition_configs/infer.yaml")
+    hpc.delete(f"nodeset_configs/{hpc.pool().live.groups[0].nodeset}.yaml")
     hpc.acme.refresh()
     assert (hpc.pool().state, slurm_vms()) == ("missing", hpc.vms())
 

@@ -31,9 +31,9 @@ Defaults = Mapping[str, Mapping[str, str]]
 
 _EXPORT_ONLY = "The planner can import and export its partitions, but not change them."
 _NO_SETTINGS = (
-    f"There is no {SETTINGS} under this prefix. Check it against slurm_bucket_path in the "
-    "controller's metadata. A slurm-gcp v5 cluster has no such bucket: Terraform keeps all of its "
-    f"configuration in one item of project metadata. {_EXPORT_ONLY}"
+    f"There is no {SETTINGS} under this prefix: check the controller's slurm_bucket_path. "
+    "slurm-gcp v5 has none, since Terraform keeps its configuration in project metadata, so the "
+    "planner can only import and export its partitions."
 )
 _OLD_LAYOUT = (
     f"This cluster is from before Cluster Toolkit 1.39: its partitions are inside {SETTINGS}, "

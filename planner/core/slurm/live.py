@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -10,14 +10,19 @@ from pydantic import ValidationError
 from planner.core.observed import Stamp
 from planner.core.partition import NodeGroup, PartitionSpec
 from planner.core.slurm import reading
-from planner.core.slurm.config import Config
+from planner.core.slurm.config import Config, Write
 from planner.core.slurm.confirmation import Confirmation, Verdict
 from planner.core.slurm.controller import Report, Vm
 from planner.core.slurm.names import holding_name, place_of
 from planner.core.slurm.objects import Nodeset, Partition
+from planner.core.slurm.wanted import partition_for
 from planner.core.values import Value
 
 NO_RESTD = "No slurmrestd is configured, so nothing confirms that Slurm has it."
+_REMAINS = (
+    "Its object has been deleted from the bucket, but its nodesets and their VMs are still there. "
+    "Revert the drift, or request its deletion."
+)
 
 
 class Status(Value):
@@ -96,6 +101,20 @@ class Survey:
             groups=groups,
             status=self._status(body, read),
             problem=problem,
+        )
+
+    def remains(self, wanted: PartitionSpec, stamp: Stamp) -> LivePartition | None:
+        """Of one whose own object is gone. Its static nodes still run, and are still billed."""
+        config, body = self.config, partition_for(wanted)
+        left = [name for name, each in config.nodesets.items() if config.stamp_of(each) == stamp]
+        if not left or body.path in config.objects:
+            return None
+        conf = body.partition_conf | {"State": "DELETED"}
+        body = body.patched(partition_nodeset=left, partition_conf=conf)
+        survey = replace(self, config=config.after([Write(body.path, body)], stamp))
+        live = survey.partition(wanted.name, wanted)
+        return live and live.model_copy(
+            update={"status": live.status.patched(is_written=False), "problem": _REMAINS}
         )
 
     def _nodesets_of(self, body: Partition) -> list[str]:

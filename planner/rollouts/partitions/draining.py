@@ -19,7 +19,13 @@ from planner.rollouts.partitions.base import PartitionStep, WaitingOnLogs, stuck
 
 LOGS_KEPT = timedelta(days=30)
 
-_UNSEEN = Job(namespace="closed nodes", name="any job that waits for a VM", uid="unseen", node="", owner="Slurm")
+_UNSEEN = Job(
+    namespace="closed nodes",
+    name="any job that waits for a VM",
+    uid="unseen",
+    node="",
+    owner="Slurm",
+)
 
 
 class AwaitJobs(PartitionStep):
@@ -37,7 +43,9 @@ class AwaitJobs(PartitionStep):
         self._evict(vms, jobs)
         if jobs and self.cluster.restd:
             busy = count(len({job.node for job in jobs}), "node")
-            raise Waiting(f"Waiting for {count(len(shown), 'job')} on {busy} to end.")
+            lacks_vm = {job.node for job in jobs} - {vm.name for vm in vms}
+            why = " A job that has no VM yet is not evicted until it has one." if lacks_vm else ""
+            raise Waiting(f"Waiting for {count(len(shown), 'job')} on {busy} to end.{why}")
         if vms:
             once = "" if self.cluster.restd else ", as it does once their jobs end"
             raise Waiting(f"Waiting for Slurm to power down {count(len(vms), 'VM')}{once}.")
