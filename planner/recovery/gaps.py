@@ -62,14 +62,13 @@ def _pause(sign: str) -> None:
     if Restore.objects.open().exists() or standing_pause() or not (at_stake := list(_at_stake())):
         return
     installation = Installation.objects.get()
-    change = {"before": {"frozen": installation.frozen}, "after": {"frozen": True}}
-    installation.frozen = True
+    before, installation.frozen = {"frozen": installation.frozen}, True
     installation.save(update_fields=["frozen"])
     note = (
         f"{sign} After a mere outage, lift the freeze under Projects. If a snapshot was restored, "
         f"first look at what may have been called off or put off since: {all_of(at_stake)}."
     )
-    audit.record(None, "paused", installation, note=note, **change)
+    audit.record(None, "paused", installation, note=note, before=before, after={"frozen": True})
     logger.warning("All changes are frozen. %s", note)
 
 
