@@ -1,6 +1,7 @@
 """Stored secrets, as the database has them and under a key that changes."""
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 
 from planner.encryption import encrypt_with_current_key
@@ -34,7 +35,7 @@ def send_test(office):
 def test_an_upgrade_encrypts_what_is_in_plain_text_and_only_once(office, receiver):
     channel = receiver.channel(office.admin)
     run("UPDATE notifications_channel SET url = %s, secret = %s", channel.url, channel.secret)
-    encrypt_with_current_key()
+    call_command("migrate", verbosity=0, skip_checks=True)
     encrypted = stored()
     encrypt_with_current_key()
 

@@ -15,11 +15,11 @@ from django.db.models import Q
 from django.utils import timezone
 
 from planner.changes import holds
+from planner.changes.endings import NOTICE
 from planner.changes.models import Request, State
 from planner.core.wording import all_of, instant
-from planner.fleet.models import Installation
+from planner.fleet.models import Installation, Pool, PoolQuerySet
 from planner.recovery.models import Restore, Seal
-from planner.recovery.quarantine import pools_about_to_end
 from planner.teams import audit
 from planner.teams.models import AuditEvent
 
@@ -54,6 +54,11 @@ def standing_pause() -> AuditEvent | None:
     """The event that explains a freeze, if it is one of these."""
     latest = AuditEvent.objects.about(Installation.objects.get()).first()
     return latest if latest and latest.verb == "paused" else None
+
+
+def pools_about_to_end() -> PoolQuerySet:
+    """Each may have been given more time since. One that ends later gets its usual reminder."""
+    return Pool.objects.existing().filter(protected=False, ends_at__lte=timezone.now() + NOTICE)
 
 
 @transaction.atomic

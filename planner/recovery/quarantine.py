@@ -13,13 +13,13 @@ from planner.catalog.models import Project
 from planner.catalog.services import schedule_sync
 from planner.changes import holds
 from planner.changes import services as requests
-from planner.changes.endings import NOTICE
 from planner.changes.models import Request, State
 from planner.core.refusals import Conflict
 from planner.core.wording import all_of, instant
-from planner.fleet.models import Installation, Pool, PoolQuerySet
+from planner.fleet.models import Installation, Pool
 from planner.notifications.models import Delivery
 from planner.recovery import comparison
+from planner.recovery.gaps import pools_about_to_end, standing_pause
 from planner.recovery.models import Restore
 from planner.rollouts.models import Lane, Rollout, Step
 from planner.teams import audit
@@ -42,8 +42,9 @@ def begin(cause: str) -> Restore:
     """One that is still open is begun again, since it may have come from the backup itself."""
     holds.lock()
     installation, now = Installation.objects.get(), timezone.now()
+    pause = standing_pause()  # which this takes the place of
     restore = Restore.objects.open().first() or Restore(
-        was_frozen=installation.frozen,
+        was_frozen=pause.before["frozen"] if pause else installation.frozen,
         remembered=comparison.snapshot(),
         last_event_at=AuditEvent.objects.values_list("at", flat=True).first(),
     )
@@ -68,7 +69,6 @@ def hold_the_freeze(instance: Installation, **_: Any) -> None:
 
 
 def hold_back_endings() -> Iterator[Precaution]:
-    """A pool may since have been given more time. One that ends later gets its usual reminder."""
     for expiry in Request.objects.filter(is_expiry=True, state=State.APPROVED):
         requests.conclude(None, expiry, State.CANCELLED, f"{_RESTORED}.")
     for pool in pools_about_to_end().locked():
@@ -79,10 +79,6 @@ def hold_back_endings() -> Iterator[Precaution]:
             "lifts that."
         )
         yield Precaution(kind="pool", id=pool.pk, subject=str(pool), measure=measure)
-
-
-def pools_about_to_end() -> PoolQuerySet:
-    return Pool.objects.existing().filter(protected=False, ends_at__lte=timezone.now() + NOTICE)
 
 
 def drop_deliveries(which: Q) -> None:

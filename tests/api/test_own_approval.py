@@ -33,7 +33,7 @@ def test_an_admin_cannot_approve_what_a_token_that_they_issued_had_a_part_in(acm
     request.refresh_from_db()
 
     for caller in (admin, minted(admin, user="approver", can_approve=True)):
-        assert "admin could be behind both" in approve(caller, request, 403)["detail"]
+        assert "vision-dev's token may be known to admin" in approve(caller, request, 403)["detail"]
     assert why_cannot_approve(acme.admin, request)
     approve(Caller(acme.approver), request)
 
@@ -43,7 +43,7 @@ def test_an_admin_cannot_approve_their_own_request_with_a_token_issued_for_anoth
     borrowed = minted(admin, user="approver", can_approve=True)
 
     for caller in (borrowed, minted(borrowed, can_approve=True)):
-        assert "admin could be behind both" in approve(caller, own, 403)["detail"]
+        assert "approver's token may be known to admin" in approve(caller, own, 403)["detail"]
     approve(borrowed, others)
     approve(Caller(acme.approver), own)
     event = admin.get(f"audit/?action=request.approved&target_id={others.pk}")["results"][0]
@@ -66,7 +66,7 @@ def test_a_password_counts_as_the_admins_until_its_user_changes_it(acme, borrowe
     services.update_user(acme.admin, user, password=PASSWORD)
     author, approver = (user, acme.admin) if borrowed == "author" else (acme.admin, user)
     request = acme.submit(by=signed_in(author))
-    assert "admin could be behind both" in why_cannot_approve(signed_in(approver), request)
+    assert f"{user} has yet to change" in why_cannot_approve(signed_in(approver), request)
 
     browser = Visitor()
     page = browser.post("/sign-in/", {"username": user.username, "password": PASSWORD}, follow=True)

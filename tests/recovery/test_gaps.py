@@ -14,7 +14,7 @@ from planner.recovery.gaps import standing_pause
 from planner.recovery.models import Restore
 from planner.rollouts import lifecycle
 from tests.recovery.test_detection import lost
-from tests.recovery.test_quarantine import writes_of_a_worker
+from tests.recovery.test_quarantine import confirm, writes_of_a_worker
 from tests.support import in_days, l4
 from tests.web.conftest import text_of
 
@@ -92,6 +92,16 @@ def test_after_a_mere_outage_lifting_the_freeze_loses_nothing(acme, travel):
     assert not is_frozen()
     assert acme.roll_out(deletion).state == "applied"
     assert not Restore.objects.exists()
+
+
+def test_confirming_a_restore_also_lifts_the_pause_that_led_to_it(acme, travel):
+    lifecycle.start(acme.approve(acme.submit()).pk)
+    detection.look()
+    travel(hours=1)
+    assert is_frozen()
+    detection.declare_restored("It was restored.")
+    confirm(acme)
+    assert not is_frozen()
 
 
 def test_an_outage_with_nothing_at_stake_freezes_nothing(acme, travel):

@@ -15,9 +15,8 @@ _PAGES = ("request", "pool", "sizing")
 
 def _target(event: AuditEvent) -> str:
     url = _url_of_target(event)
-    return formats.with_detail(
-        formats.link(url, event.target) if url else event.target, event.note[:140]
-    )
+    target = formats.link(url, event.target) if url else event.target
+    return formats.with_detail(target, event.note[:140] + ("…" if event.note[140:] else ""))
 
 
 def _url_of_target(event: AuditEvent) -> str:
