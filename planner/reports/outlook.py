@@ -47,7 +47,9 @@ def outlook_of(
             (line for line in lines if gpu in ("", line.gpu) and place.has(line.zone)), ledger.now
         ),
         changes=[each for each in changes_of(ledger) if is_chosen(each.reserved)],
-        shortfalls=[e for e in what_if.shortfalls if is_chosen(e.supply) and binds(e.supply)],
+        shortfalls=[
+            each for each in what_if.shortfalls if is_chosen(each.supply) and binds(each.supply)
+        ],
     )
 
 
@@ -121,6 +123,6 @@ def _given_back(ledger: Ledger, requests: dict[int, list[Claim]]) -> dict[int, d
     for number, claims in requests.items():
         for claim in claims:
             if claim.key in pools and (machines := machines_given_back(pools[claim.key], claim)):
-                gpu, gpus = claim.hardware.gpu, given_back.setdefault(number, {})
+                gpu, gpus = physical_model(claim.hardware.gpu), given_back.setdefault(number, {})
                 gpus[gpu] = gpus.get(gpu, 0) + machines * claim.hardware.gpus
     return given_back

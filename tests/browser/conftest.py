@@ -3,6 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.processes import running_demo
+
 expect.set_options(timeout=30_000)
 
 
@@ -18,17 +20,30 @@ def chromium():
         )
 
 
+@pytest.fixture(scope="module")
+def demo(chromium, tmp_path_factory):
+    with running_demo(tmp_path_factory.mktemp("demo")) as running:
+        yield running
+
+
 @pytest.fixture
 def sign_in(chromium):
-    """Opens a signed-in page. A script error or a breach of the security policy fails the test."""
+    """Opens a page as a user, or None. A script error or a breach of the policy fails the test."""
     contexts, complaints = [], []
+
+    def note_error(line):
+        is_a_refused_form = "status of 400" in line.text
+        if line.type == "error" and not is_a_refused_form:
+            complaints.append(line.text)
 
     def open_page(demo, username, **options):
         contexts.append(chromium.new_context(base_url=demo.url, **options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
+        page.on("console", note_error)
         page.goto("/")
+        if username is None:
+            return page
         page.get_by_label("Username").fill(username)
         page.get_by_label("Password").fill(demo.users[username]["password"])
         page.get_by_role("button", name="Sign in").click()

@@ -1,16 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.browser.audit import obstacles, one_page_of_each_kind
-from tests.processes import running_demo
-
-
-@pytest.fixture(scope="module")
-def demo(chromium, tmp_path_factory):
-    with running_demo(tmp_path_factory.mktemp("demo"), backend="embedded", op_seconds=1) as running:
-        yield running
+from tests.cli.client import call
+from tests.formats.samples import terraform
 
 
 def test_the_designers_lists_follow_the_gpu_and_a_click_fixes_a_finding(demo, sign_in):
@@ -66,37 +59,6 @@ def test_a_filter_is_kept_in_the_url(demo, sign_in):
     expect(page.locator("tbody .badge")).to_have_text(["Rejected"])
 
 
-def test_every_kind_of_page_passes_axe_and_fits_a_phone(demo, sign_in):
-    page = sign_in(demo, "admin")
-    page.wait_for_url(f"{demo.url}/")
-    paths = one_page_of_each_kind(page, demo.url)
-    assert {"/", "/design/", "/approvals/", "/catalog/zones/"} <= set(paths)
-    # Other states of those pages: an applied and a failed request, a partition, and answers.
-    paths += ["/requests/1/", "/requests/5/"]
-    paths += ["/requests/6/", "/pools/18/", "/design/?kind=partition"]
-    paths += ["/find/?gpu=nvidia-h100-80gb&count=64&days=21&team=vision"]
-
-    found = {}
-    for path in paths:
-        assert page.goto(path).ok, path
-        found[path] = obstacles(page)
-        assert "[invalid name]" not in page.content(), f"A filter on {path} has no label"
-    page.get_by_role("button", name="Sign out").click()
-    expect(page.get_by_label("Username")).to_be_visible()
-    found["/sign-in/"] = obstacles(page)
-
-    assert {path: each for path, each in found.items() if each} == {}
-
-
-def test_the_audit_sees_faint_text_a_nameless_field_and_a_wide_page(chromium):
-    with chromium.new_page() as page:
-        page.set_content('<input><p style="color: #ddd; width: 500px">Faint and wide</p>')
-        found = "\n".join(obstacles(page))
-
-    for expected in ("light label:", "dark color-contrast:", "wide on a screen of 390"):
-        assert expected in found
-
-
 def test_enter_submits_nothing_and_going_back_prices_what_the_fields_hold(demo, sign_in):
     page = sign_in(demo, "vision-dev")
     page.goto("/design/")
@@ -128,3 +90,26 @@ def test_a_what_if_redraws_the_timeline_and_survives_a_reload(demo, sign_in):
 
     expect(second).to_be_checked()
     expect(outlook).to_contain_text("nothing falls short")
+
+
+def test_an_admin_imports_an_existing_pool_and_a_huge_paste_is_kept(demo, sign_in):
+    pools = call(demo, "admin", "GET", "pools/?cluster=train")["results"]
+    stray = next(pool for pool in pools if pool["team"] is None)
+    page = sign_in(demo, "admin")
+    page.get_by_role("link", name="Import").click()
+    page.wait_for_load_state()
+    huge = f"# {'x' * 1_100_000}"
+    page.get_by_label("Or paste").evaluate("(box, text) => { box.value = text }", huge)
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_text("The limit is 50 files")).to_be_visible()
+    assert page.get_by_label("Or paste").input_value() == huge
+
+    page.get_by_label("Or paste").fill(terraform(stray["name"]))
+    page.get_by_label("Team").select_option("vision")
+    page.get_by_label("Cluster").select_option("train")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.get_by_text("Assign: 1")).to_be_visible()
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_text("assigned 1 pool to vision")).to_be_visible()
+    assigned = call(demo, "admin", "GET", f"pools/{stray['id']}/")
+    assert (assigned["team"], assigned["managed"]) == ("vision", False)

@@ -15,6 +15,7 @@ from planner.core.dates import Dates
 from planner.core.wording import day
 from planner.fleet.models import Pool
 from planner.reports import snapshots
+from tests.rollouts.support import fixed, held_up
 from tests.support import h100, l4, made_by_hand
 from tests.web.conftest import text_of
 
@@ -180,6 +181,20 @@ def test_other_teams_rows_are_merged_and_have_no_name_or_dates(acme, as_):
         *("H100", "us-central1-a", "h100-spare", "16.0", "", ""),
     ]
     assert [row[1] for row in csv_of(as_(acme.dev), url)[1:]] == ["one", "two"]
+
+
+def test_a_stalled_rollout_is_announced_to_its_team_until_it_goes_on(acme, as_, cloud):
+    cloud.stock(5)
+    request, dev = held_up(acme, fixed(8)), as_(acme.dev)
+    notice = f"{request} needs attention. Google ran out"
+
+    assert notice in text_of(dev.get("/"))
+    assert notice in text_of(as_(acme.approver).get("/"))
+    assert "needs attention" not in text_of(as_(acme.outsider).get("/"))
+    cloud.stock(None)
+    acme.roll_out(request)
+
+    assert "needs attention" not in text_of(dev.get("/"))
 
 
 def test_the_queries_do_not_grow_with_pools_or_requests(acme, as_, cloud):

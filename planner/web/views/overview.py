@@ -23,6 +23,7 @@ from planner.reports import snapshots, spend
 from planner.reports.filters import LABELS, WhatIfFilter
 from planner.reports.outlook import candidates, outlook_of
 from planner.reports.positions import current_positions
+from planner.rollouts.models import Rollout
 from planner.teams.models import User
 from planner.web import charts, figures, formats, timeline
 from planner.web.http import Visit
@@ -125,12 +126,8 @@ def _outlook(positions: Positions, form: OverviewFilter, user: User) -> dict[str
     requests = candidates(positions, user, most=_MOST_CANDIDATES, kept=tried)
     gpu = form.cleaned_data.get("gpu", "")
     if "gpu" not in form.data:  # among every GPU, one request would hardly show
-        models = {
-            physical_model(c.hardware.gpu)
-            for e in requests
-            if e.request.pk in tried
-            for c in e.claims
-        }
+        claims = (claim for each in requests if each.request.pk in tried for claim in each.claims)
+        models = {physical_model(claim.hardware.gpu) for claim in claims}
         gpu = models.pop() if len(models) == 1 else ""
     outlook = outlook_of(positions, what_if, gpu)
     months = form.cleaned_data.get("months") or timeline.months_to_show(outlook, now)
@@ -172,7 +169,11 @@ def _requests(user: User) -> dict[str, Any]:
 def _warnings(positions: Positions, user: User) -> dict[str, Any]:
     late = {claim.holder.id for claim in positions.ledger.claims if claim.is_overdue}
     overdue = Pool.objects.visible_to(user).filter(pk__in=late).order_by("ends_at")
+    alerted = Rollout.objects.visible_to(user).filter(
+        finished_at=None, steps__alerted_at__isnull=False
+    )
     return {
         "alerts": list(Alert.objects.raised()),
+        "stalled": [each for each in alerted.distinct().with_details() if each.is_paused],
         "overdue": list(overdue.values("pk", "name", "team__name", "ends_at")),
     }
