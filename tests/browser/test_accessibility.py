@@ -60,6 +60,7 @@ def test_forms_pass_while_they_show_errors(demo, sign_in):
         dev.goto(path)
         found[path] = refused(dev, button)
 
+    expect(dev.get_by_label("Name")).to_be_focused()
     assert {name: each for name, each in found.items() if each} == {}
 
 

@@ -8,6 +8,11 @@ if (currentPlace) {
   strip.scrollLeft += middle(currentPlace) - middle(strip);
 }
 
+// The field for which a form was refused may be out of sight.
+if (!document.querySelector("[role=alert]:not([hidden])")) {
+  document.querySelector("[aria-invalid=true]")?.focus();
+}
+
 // An answer to older values would undo what has been chosen since. A newer one is on its way.
 let edits = 0;
 document.addEventListener("input", () => edits++);
