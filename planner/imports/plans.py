@@ -89,9 +89,13 @@ class Plan:
             return obstacle
         if self.having(Outcome.NEEDS_VALUES):
             return "Correct the values that cannot be read."
-        if not self.having(Outcome.CREATE, Outcome.UPDATE, Outcome.DRAFT, Outcome.ASSIGN):
-            return "There is nothing here to request or assign."
-        return ""
+        if self.having(Outcome.CREATE, Outcome.UPDATE, Outcome.DRAFT, Outcome.ASSIGN):
+            return ""
+        kinds = {row.checked.entry.spec.kind for row in self.rows} - {"hami"}
+        if kinds and self.cluster.runs.name not in kinds:
+            runs, needed = ("Slurm", "GKE") if self.cluster.is_slurm else ("GKE", "Slurm")
+            return f"Cluster {self.cluster} runs {runs}. Choose a {needed} cluster for these."
+        return "There is nothing here to request or assign."
 
     @cached_property
     def digest(self) -> str:

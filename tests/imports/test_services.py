@@ -92,3 +92,7 @@ def test_nothing_is_stored_while_anything_is_unknown_unreadable_or_unseen(acme):
     with pytest.raises(Forbidden):
         plan(acme, HAMI, by=acme.viewer)
     assert not Request.objects.exists()
+
+
+def test_a_cluster_of_the_other_kind_is_named_as_the_obstacle(acme):
+    assert "runs GKE. Choose a Slurm cluster" in plan(acme, BLUEPRINT, HAMI).obstacle

@@ -147,6 +147,12 @@ def test_a_lone_workload_gets_the_modes_side_by_side():
     assert plan.modes[3].slot_monthly_usd == pytest.approx(5.068798 * 730 / 7, abs=0.01)
 
 
+def test_a_mode_whose_nodes_have_no_quota_is_not_blamed_on_the_gpu():
+    a100s = [node for node in on_sale("us-central1") if node.gpu and node.gpu.name == A100]
+    plan = planned([pod(**NOTEBOOKS)], nodes=[*G2, *limited(a100s, Limit("quota", 0))])
+    assert "no room" in next(each.why_not for each in plan.modes if each.mode == "mig")
+
+
 def test_hami_is_ruled_out_by_the_cluster_that_lacks_it():
     plan = planned([pod(**NOTEBOOKS)], nodes=G2, modes=["none"], site=Site("serve", "us-central1"))
     assert plan.modes[-1].why_not == "The cluster has no HAMi."

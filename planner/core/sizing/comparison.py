@@ -12,6 +12,7 @@ from planner.core.sizing.question import Question
 from planner.core.sizing.workloads import Workload
 from planner.core.spec import SharingMode
 
+_NO_ROOM = "There is no room for it in the quota or the team's allowance."
 _ISOLATION = {
     SharingMode.NONE: "Hardware: a GPU of its own",
     SharingMode.TIME_SHARING: "None: a pod can take its neighbours' memory",
@@ -36,7 +37,8 @@ def compare_modes(
         at = next((at for at in fitting if has_room[at]), None)
         option = ModeOption(mode=mode, isolation=_ISOLATION[mode])
         if at is None:
-            why_not = "There is no room for it." if fitting else _why_not(mode, workload, question)
+            is_held = any(kind.cut.mode is mode and kind.admits(workload) for kind in kinds)
+            why_not = _NO_ROOM if is_held else _why_not(mode, workload, question)
             options.append(option.patched(why_not=why_not))
         else:
             options.append(option.patched(**_figures(workload, kinds[at], slots[at], nodes[at])))

@@ -60,7 +60,10 @@ class ImportForm(forms.Form):
         super().__init__(None if data is None else self._with_uploads(data.copy(), uploads))
         teams = Team.objects.open_to_requests_by(user)
         self.fields["team"].queryset = teams  # type: ignore[attr-defined]
-        clusters = Cluster.objects.granted_to(teams).select_related("project")
+        # GKE's first, since most files hold node pools.
+        clusters = (
+            Cluster.objects.granted_to(teams).select_related("project").order_by("kind", "name")
+        )
         self.fields["cluster"].queryset = clusters  # type: ignore[attr-defined]
         for key, value in self.data.items():
             if key.startswith(_FILE) and value.strip():
