@@ -159,11 +159,11 @@ def _hardware(row: Any) -> Hardware:
 
 
 def vm_claims() -> Iterator[Claim]:
-    for vm in Instance.objects.annotate(project_name=F("project__name")).order_by("pk"):
+    for vm in Instance.objects.select_related("project").order_by("pk"):
         yield Claim(
             holder=Holder(HolderKind.VM, vm.pk, vm.name),
             key=vm,
-            project=vm.project_name,
+            project=vm.project.name,
             zones=[vm.zone],
             hardware=Hardware(vm.machine_type, vm.gpu, vm.gpu_count),
             model=ProvisioningModel.SPOT if vm.is_preemptible else ProvisioningModel.ON_DEMAND,
