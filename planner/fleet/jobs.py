@@ -7,10 +7,12 @@ from planner.cloud.slurm import SlurmCluster
 from planner.core.kubernetes import Job
 from planner.core.slurm.controller import Vm
 from planner.core.slurm.live import Survey
-from planner.core.slurm.names import place_of
+from planner.core.slurm.names import is_among
 from planner.core.slurm.stages import Owned, leaving, owned_in
 from planner.fleet.models import Installation, Pool
 from planner.fleet.slurm_sync import reach
+
+_SLURM = "Slurm"
 
 
 def jobs_on(pool: Pool) -> list[Job]:
@@ -32,7 +34,7 @@ def slurm_jobs(
     """A job is here once for each of these nodes that it is on."""
     if slurm.restd is None:  # then any VM may be running jobs
         return [
-            Job(namespace=vm.name, name="any jobs", uid=f"vm-{vm.id}", node=vm.name) for vm in vms
+            Job(namespace=vm.name, name="any jobs", uid=f"vm-{vm.id}", node=vm.name, owner=_SLURM) for vm in vms
         ]
     return [
         Job(
@@ -40,9 +42,10 @@ def slurm_jobs(
             name=f"{job.name} (job {job.id})",
             uid=f"job-{job.id}",
             node=node,
+            owner=_SLURM,
             started_at=job.started_at,
         )
         for job in slurm.restd.jobs()
         for node in sorted(job.nodes)
-        if (place := place_of(name, node)) and place[1] in nodes.get(place[0], ())
+        if is_among(name, node, nodes)
     ]
