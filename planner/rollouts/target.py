@@ -19,11 +19,12 @@ class LaneTarget:
         assert self.lane.item is not None
         return self.lane.item
 
-    @cached_property
+    @property
     def pool(self) -> Pool:
         assert self.item.pool is not None
         return self.item.pool
 
     def lock(self) -> Pool:
-        self.pool = Pool.objects.locked().get(pk=self.pool.pk)
+        """The item keeps the fresh row, since a turn may give its lane several targets."""
+        self.item.pool = Pool.objects.locked().get(pk=self.pool.pk)
         return self.pool

@@ -137,6 +137,24 @@ def test_once_an_old_node_is_gone_a_failure_pauses_and_keeps_both(acme, cloud, h
     assert (acme.pool("h100").nodes_ready, len(ours(cloud))) == (4, 1)
 
 
+def test_another_replacement_can_be_stopped_and_retried_as_it_clears_the_first_away(
+    acme, cloud, pods, half_moved
+):
+    changes.cancel(acme.dev, half_moved)
+    acme.roll_out(half_moved)
+    acme.sync()
+    pods.run(acme.pool("h100").successor_name)
+    other = start(acme, h100(4, driver="latest"), "update")
+    until(acme, other, lambda step: step.jobs_json)
+
+    changes.cancel(acme.dev, other)
+    assert (acme.roll_out(other).state, len(ours(cloud)), pods.cordoned()) == ("cancelled", 2, [])
+
+    pods.finish()
+    assert (retry(acme, other).state, len(ours(cloud))) == ("applied", 1)
+    assert (acme.pool("h100").nodes_ready, pods.killed()) == (4, [])
+
+
 @pytest.mark.parametrize("then", ["retry", "go back", "delete"])
 def test_a_cancel_half_way_keeps_both_until_somebody_decides(acme, cloud, pods, half_moved, then):
     changes.cancel(acme.dev, half_moved)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from planner.cloud.errors import CloudError
+from planner.cloud.gke import GkePool
 from planner.core.kubernetes import MOST_JOBS_NAMED, Job, Node
 from planner.core.observed import LivePool
 from planner.core.plan import StepKind
@@ -31,11 +32,11 @@ class Drains(PoolStep):
                 raise
             raise Stuck(error.cause, error.raw) from error
 
-    def nodes(self) -> list[Node]:
+    def nodes(self, pool: GkePool | None = None) -> list[Node]:
         with self.inside_the_cluster():
             kubernetes = self.target.kubernetes
             self.lease.renew()
-            return kubernetes.nodes(self.gke.name)
+            return kubernetes.nodes((pool or self.gke).name)
 
     def jobs_on(self, nodes: list[Node]) -> list[Job]:
         with self.inside_the_cluster():
@@ -142,3 +143,6 @@ class Uncordon(Drains):
         live = self.target.look_if_ours()
         if live and live.nodes_targeted:
             self.uncordon(self.nodes())
+        target = self.target
+        if target.pool.successor_name and target.has_tried([StepKind.DISCARD_SUCCESSOR]):
+            self.uncordon(self.nodes(target.successor))  # an earlier replacement's, which stays
