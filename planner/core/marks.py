@@ -1,13 +1,14 @@
 """The Kubernetes labels and taints that a pool's nodes carry, and who owns which."""
 
 from planner.core.hami import NODE_LABELS as HAMI_LABELS
+from planner.core.kubernetes import GPU_RESOURCE
 from planner.core.spec import NodePoolSpec, ProvisioningModel, SharingMode, Taint
 
 POOL_KEY = "gpu-planner/pool"
 TEAM_KEY = "gpu-planner/team"
 STAMP_PREFIX = "gpu-planner-"
 """Of the resource labels that say whose a pool is."""
-GPU_TAINT = Taint(key="nvidia.com/gpu", value="present")
+GPU_TAINT = Taint(key=GPU_RESOURCE, value="present")
 QUEUED_TAINT = Taint(key="cloud.google.com/gke-queued", value="true")
 TPU_TAINT = Taint(key="google.com/tpu", value="present")
 _DRANET_LABELS = {"cloud.google.com/gke-networking-dra-driver": "true"}

@@ -39,7 +39,7 @@ def set_up_gpudirect(stage: Stage) -> None:
         stage.call("PUT", "/sandbox/networks", cluster=TRAIN, **each)
     for protocol in PROTOCOLS.values():
         manifests = _INSTALLER.format(
-            name=f"nccl-{protocol.name}-installer",
+            name=f"acme-nccl-{protocol.name}",
             machine_type=protocol.machine_type,
             images=_IMAGES,
         )

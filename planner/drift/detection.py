@@ -34,7 +34,7 @@ def check_all() -> None:
 @transaction.atomic
 def check(pool: Pool) -> None:
     pool = Pool.objects.locked().get(pk=pool.pk)
-    if not _at_rest().contains(pool):
+    if not is_at_rest(pool):
         return
     sides, drift = _sides(pool), pool.drifts.open().select_related("request").first()
     if drift and sides == _stored(drift):
@@ -57,6 +57,11 @@ def end(actor: User | None, drift: Drift, outcome: Drift.Outcome) -> None:
 def record(actor: User | None, verb: str, drift: Drift, *, note: str) -> None:
     approved, live = drift.approved_json, drift.live_json
     audit.record(actor, verb, drift, team=drift.team, note=note, before=approved, after=live)
+
+
+def is_at_rest(pool: Pool) -> bool:
+    """If not, what was last found of it may no longer be true."""
+    return _at_rest().contains(pool)
 
 
 def _at_rest() -> PoolQuerySet:

@@ -37,6 +37,8 @@ def resolve(actor: User, drift: Drift, remedy: Remedy, *, reason: str = "") -> D
         is_wanted_back = remedy is Remedy.REVERT
         drift.request = _make_again(actor, drift, reason) if is_wanted_back else None
         detection.end(actor, drift, detection.OUTCOMES[remedy])
+    elif not detection.is_at_rest(pool):
+        raise Conflict(f"{pool.name} is being changed just now. Look again once that has ended.")
     else:
         wish = Wish(pool.cluster, Action.UPDATE, pool.wanted, remedy=remedy)
         drift.request = changes.create(actor, team=drift.team, wishes=[wish], reason=reason)

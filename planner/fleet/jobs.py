@@ -34,7 +34,8 @@ def slurm_jobs(
     """A job is here once for each of these nodes that it is on."""
     if slurm.restd is None:  # then any VM may be running jobs
         return [
-            Job(namespace=vm.name, name="any jobs", uid=f"vm-{vm.id}", node=vm.name, owner=_SLURM) for vm in vms
+            Job(namespace=vm.name, name="any jobs", uid=f"vm-{vm.id}", node=vm.name, owner=_SLURM)
+            for vm in vms
         ]
     return [
         Job(

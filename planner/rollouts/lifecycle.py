@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from planner.catalog.models import Project
 from planner.catalog.services import schedule_refresh
+from planner.celery import wake
 from planner.changes import services as requests
 from planner.changes.approval import why_no_longer_valid
 from planner.changes.models import Request, State
@@ -57,6 +58,8 @@ def finish(rollout: Rollout, lanes: list[Lane]) -> None:
     outcome = _outcome(lanes)
     requests.conclude(None, request, state, outcome)
     logger.info("Request %s %s. %s", request, state, outcome)
+    if any(lane.item and lane.item.remedy for lane in lanes):
+        wake("drift.check")  # or the drift would be on offer again until the next check
     touched = {lane.item.cluster.project_id for lane in lanes if lane.item}
     touched |= {order.project_id} if not touched and (order := request.reservation_order) else set()
     # In one order, or two rollouts could deadlock.

@@ -60,7 +60,10 @@ def test_an_edit_is_applied_and_somebody_elses_object_is_not(acme, pods, writes,
 
 def test_an_installer_that_the_cluster_refuses_is_a_warning(acme, pods, writes, tend):
     acme.apply(tcpx())
+    register(acme)
+    tend()
     for old, new in (
+        ("app: nccl-", "app: "),
         ("{labels: {app: nccl-", "{labels: {app: "),
         ("Selector: {", "Selector: {a: [], "),
     ):

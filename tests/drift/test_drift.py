@@ -61,6 +61,13 @@ def test_no_pool_drifts_by_itself(acme, cloud, look):
     assert look() is None
 
 
+def test_a_pool_that_gke_is_working_on_is_neither_adopted_nor_reverted(acme, widened):
+    Pool.objects.filter(pk=widened.pool_id).update(status="RECONCILING")
+    for remedy in Remedy:
+        with pytest.raises(Conflict, match="being changed just now"):
+            services.resolve(acme.dev, widened, remedy)
+
+
 def test_the_field_both_values_and_the_cost_are_shown_once(acme, cloud, look, widened):
     per_node = acme.pool().monthly_usd.min
     assert widened.summary == "Maximum nodes: approved 8, live 20."

@@ -93,9 +93,10 @@ def patch_object(call: Call, host: str, plural: str, name: str, namespace: str =
         current = get_object(call, host, plural, namespace, name)
         wire.require_version(sent, current)
         sent = wire.merged(current, sent)
+    place = objects.Place(_at(call, host).key, plural, namespace, name)
     if plural == "daemonsets":
-        daemons.require_valid(sent)
-    return objects.Place(_at(call, host).key, plural, namespace, name).write(call.cloud, sent)
+        daemons.require_valid(sent, was=place.read(call.cloud))
+    return place.write(call.cloud, sent)
 
 
 def _pod(call: Call, host: str, namespace: str, name: str) -> pods.Pod:

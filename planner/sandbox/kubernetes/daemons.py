@@ -34,7 +34,7 @@ class _Spec(BaseModel):
     template: _Template
 
 
-def require_valid(daemon_set: Json) -> None:
+def require_valid(daemon_set: Json, *, was: Json | None) -> None:
     """Only the parts that the sandbox acts on."""
     try:
         spec = _Spec.model_validate(daemon_set.get("spec"))
@@ -43,6 +43,8 @@ def require_valid(daemon_set: Json) -> None:
         raise Refusal(422, f"DaemonSet is invalid: {place}: Invalid value") from None
     if not spec.selector.match_labels.items() <= (spec.template.metadata.labels or {}).items():
         raise Refusal(422, "DaemonSet is invalid: `selector` does not match template `labels`")
+    if was and was["spec"]["selector"] != daemon_set["spec"]["selector"]:
+        raise Refusal(422, "DaemonSet is invalid: spec.selector: field is immutable")
 
 
 def sets_in(cloud: Cloud, cluster: str) -> list[Json]:
