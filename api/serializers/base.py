@@ -96,6 +96,14 @@ class Strings(serializers.ReadOnlyField):
         return list(map(str, value.all() if isinstance(value, models.Manager) else value))
 
 
+class ForApprovers(serializers.CharField):
+    def __init__(self) -> None:
+        super().__init__(allow_null=True, help_text="For approvers and admins only.")
+
+    def get_attribute(self, instance: Any) -> Any:
+        return super().get_attribute(instance) if caller(self).can_approve else None
+
+
 @extend_schema_field(PolymorphicProxySerializer("Spec", _SHAPES, resource_type_field_name=None))
 class Spec(serializers.JSONField):
     pass

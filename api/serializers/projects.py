@@ -4,7 +4,7 @@ from django.utils import timezone
 from rest_framework import serializers
 from rest_framework.fields import ListField
 
-from api.serializers.base import Flag, Input, NamedTeam, Row, Strings, Text, caller
+from api.serializers.base import Flag, ForApprovers, Input, NamedTeam, Row, Strings, Text
 from planner.catalog.models import Instance, Project, Quota, Reservation, SyncStatus
 
 _IMPERSONATED = "The address of the account to impersonate there. Empty for none."
@@ -20,7 +20,7 @@ class _EitherOrBoth(Input):
 
 class SyncStatusSerializer(Row):
     age_seconds = serializers.SerializerMethodField(help_text="Since it was last read in full.")
-    raw_error = serializers.SerializerMethodField(help_text="For approvers and admins only.")
+    raw_error = ForApprovers()
 
     class Meta:
         model = SyncStatus
@@ -38,9 +38,6 @@ class SyncStatusSerializer(Row):
         if sync.completed_at is None:
             return None
         return round((timezone.now() - sync.completed_at).total_seconds())
-
-    def get_raw_error(self, sync: SyncStatus) -> str | None:
-        return sync.raw_error if caller(self).can_approve else None
 
 
 class ProjectSerializer(Row):

@@ -2,7 +2,7 @@
 
 from rest_framework import serializers
 
-from api.serializers.base import Input, Row, Strings, Text, caller
+from api.serializers.base import ForApprovers, Input, Row, Strings, Text
 from planner.catalog.models import AgreedRate, PriceBook
 from planner.catalog.rates import TERMS
 
@@ -10,28 +10,22 @@ from planner.catalog.rates import TERMS
 class PriceListSerializer(Row):
     syncing = serializers.BooleanField(source="is_syncing")
     doubts = Strings(help_text="Prices that were too far from the expected ones to be used.")
-    raw_error = serializers.SerializerMethodField(help_text="For approvers and admins only.")
+    raw_error = ForApprovers()
 
     class Meta:
         model = PriceBook
         fields = ["syncing", "read_at", "attempted_at", "cause", "raw_error", "doubts"]
-
-    def get_raw_error(self, book: PriceBook) -> str | None:
-        return book.raw_error if caller(self).can_approve else None
 
 
 class RateSerializer(Row):
     provisioning = serializers.CharField(help_text="Empty for all.")
     percent_off = serializers.FloatField(allow_null=True)
     usd_per_hour = serializers.FloatField(allow_null=True)
-    note = serializers.SerializerMethodField(help_text="For approvers and admins only.")
+    note = ForApprovers()
 
     class Meta:
         model = AgreedRate
         fields = ["id", *TERMS, "changed_at"]
-
-    def get_note(self, rate: AgreedRate) -> str | None:
-        return rate.note if caller(self).can_approve else None
 
 
 class RateChangeSerializer(Input):
