@@ -27,8 +27,8 @@ class _Act(NamedTuple):
 
 def why_not_apart(actor: User, events: AuditEventQuerySet, *, both: str) -> str:
     """Why one person could be this actor and also have caused one of these events."""
-    token = actor.token
-    ours = _Act(actor.pk, actor.username, actor.password_known_to, token and token.known_to)
+    token_known_to = actor.token.known_to if actor.token else None
+    ours = _Act(actor.pk, actor.username, actor.password_known_to, token_known_to)
     for theirs in _acts(events):
         if shared := actor.hands & {theirs.user_id, *theirs.others}:
             person = User.objects.get(pk=min(shared))

@@ -127,7 +127,7 @@ def test_every_endpoint_is_in_the_schema():
 def test_the_variables_are_those_that_the_code_reads():
     documented = {name for _, name in mentions(r"\b[A-Z]+(?:_[A-Z]+)+\b")}
     settings = (ROOT / "planner/settings.py").read_text()
-    read = set(re.findall(r'\b[a-z_]+\(\s*"([A-Z_]+)"', settings))
+    read = set(re.findall(r'(?:env\.\w+|(?<![.\w])[a-z_]+)\(\s*"([A-Z_]+)"', settings))
     assert {"SECRET_KEY", "PLANNER_SYNC_SECONDS"} <= read
     assert read - documented == set()
 
