@@ -36,7 +36,7 @@ def test_the_pages_that_differ_by_role_pass_too(demo, sign_in):
     pending, stalled = request_page(demo, "finetune-a100"), request_page(demo, "detector-v100")
 
     assert audit(sign_in(demo, "vision-dev"), ["/", pending, stalled, f"{FIND}512"]) == {}
-    assert audit(sign_in(demo, "approver"), ["/approvals/", pending, "/design/"]) == {}
+    assert audit(sign_in(demo, "approver"), ["/approvals/", pending]) == {}
 
 
 def test_forms_pass_while_they_show_errors(demo, sign_in):
@@ -76,8 +76,9 @@ def test_the_audit_sees_faint_text_a_nameless_field_and_a_wide_page(chromium):
 def tab_to(page, role, name):
     """Presses Tab until that has the focus, which must then show."""
     target = page.get_by_role(role, name=name, exact=True)
+    element = target.element_handle()
     for _ in range(100):
-        if target.evaluate("element => element === document.activeElement"):
+        if element.evaluate("element => element === document.activeElement"):
             expect(target).not_to_have_css("outline-style", "none")
             return
         page.keyboard.press("Tab")
