@@ -23,7 +23,7 @@ def window(acme, on):
 
 BRAKES = {
     "read-only": lambda acme, on: catalog.update_project(acme.admin, acme.project, read_only=on),
-    "frozen all": lambda acme, on: fleet.set_frozen(acme.admin, frozen=on),
+    "All changes are frozen": lambda acme, on: fleet.set_frozen(acme.admin, frozen=on),
     "frozen cluster": lambda acme, on: fleet.update_cluster(acme.admin, acme.cluster, frozen=on),
     "changed only": window,
 }

@@ -9,7 +9,7 @@ def test_a_stock_out_is_shown_kept_and_retried(acme, cloud, as_):
     cloud.stock(5)
     request, dev = held_up(acme, fixed(8)), as_(acme.dev)
     page = f"/requests/{request.pk}/"
-    for words in ("5 of 8 nodes ready", "GCE_STOCKOUT", "Next retry at", "Keep 5", "Move on"):
+    for words in ("5 of 8 nodes ready", "GCE_STOCKOUT", "Next retry at", "Keep 5", "re-plan"):
         assert words in text_of(dev.get(page))
     assert "Keep 5" not in text_of(as_(acme.viewer).get(page))
     assert dev.post(f"{page}choose/", {"choice": "retry"}).status_code == 409

@@ -89,4 +89,8 @@ def _button(step: Step, choice: Choice) -> Button:
     if item is None:
         return Button(choice, choice.label, "Give up on this order?")
     what = "Delete the pool" if item.action == Action.CREATE else "Remove the new nodes"
-    return Button(choice, choice.label, f"{what} once empty, so that you can plan elsewhere?")
+    if item.fallbacks and item.fallback_taken != len(item.fallbacks) - 1:
+        question = f"{what} once empty, and take a fallback if one has room by now?"
+        return Button(choice, "Fall back or give up", question)
+    question = f"{what} once empty, so that you can plan elsewhere?"
+    return Button(choice, "Give up and re-plan", question)
