@@ -75,7 +75,7 @@ class Storm:
         kinds = [FullReservationTrack, *[PoolTrack] * min(max(total // 3, 1), 24)]
         draws = (random.Random(self.draw.random()) for _ in kinds)
         tracks = [kind(self.acme, self.cloud, next(draws)) for kind in kinds]
-        clusters = partitions.clusters(self.acme, self.cloud, min(max(total // 80, 1), 6))
+        clusters = partitions.clusters(self.acme, self.cloud, min(max(total // 40, 1), 6))
         for at, hpc in enumerate(clusters * 2):  # two to a cluster, so that they compete for it
             track = partitions.PartitionTrack(hpc, random.Random(self.draw.random()))
             tracks.insert(3 * at + 1, track)

@@ -6,8 +6,9 @@ import pytest
 from werkzeug import Response
 
 from planner.cloud.errors import CloudError
-from planner.cloud.slurm import Restd
+from planner.cloud.slurm import Restd, restd_settings
 from planner.cloud.slurm import restd as module
+from planner.core.slurm import limits
 from planner.sandbox.transport import LoopbackServer
 from tests.processes import refusing_port
 
@@ -68,3 +69,24 @@ def test_a_closed_port_is_worth_another_try():
     with refusing_port() as port, pytest.raises(CloudError, match="not be reached") as raised:
         Restd(f"http://127.0.0.1:{port}", "planner", SECRET).started_at()
     assert raised.value.retryable
+
+
+def test_settings_are_read_from_where_later_versions_put_them():
+    def number(value=0, **marks):
+        return {"set": bool(value), "infinite": False, "number": value} | marks
+
+    shown = restd_settings.of_partition(
+        {
+            "flags": ["LLN", "REQ_RESV"],
+            "partition": {"state": ["DRAIN"]},
+            "accounts": {"allowed": "vision", "deny": ""},
+            "maximums": {"time": number(90), "nodes": number(infinite=True)},
+            "defaults": {"time": number()},
+            "timeouts": {"resume": number(infinite=True)},
+        }
+    )
+    written = {"State": "drain", "LLN": "1", "ReqResv": "yes", "AllowAccounts": "Vision"}
+    written |= {"DenyAccounts": "ignored", "MaxTime": "1:29:01", "ResumeTimeout": "65535"}
+    assert list(limits.differences(limits.with_defaults(limits.in_effect(written)), shown)) == []
+    wrong = {each.partition("=")[0] for each in limits.differences(limits.with_defaults({}), shown)}
+    assert wrong == {"State", "LLN", "ReqResv", "AllowAccounts", "MaxTime"}

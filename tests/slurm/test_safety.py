@@ -6,7 +6,7 @@ from planner.cloud.errors import CloudError
 from planner.core.observed import Stamp
 from planner.fleet import services as fleet
 from planner.fleet.slurm_sync import reach
-from tests.slurm.support import TOKEN, infer
+from tests.slurm.support import TOKEN, Hpc, infer
 from tests.slurm.test_rollouts import GONE, at
 from tests.support import steps
 
@@ -141,3 +141,11 @@ def test_a_cluster_takes_one_change_at_a_time(hpc, cloud):
     for request in requests:
         assert hpc.roll_out(request, between=lambda: cloud.wait(31)).state == "applied"
         assert not any(step.slot for step in steps(request))
+
+
+def test_another_cluster_in_the_same_bucket_is_left_alone(hpc, acme, cloud):
+    cloud.call("POST", "/sandbox/slurm/clusters", {"cluster": "hpc2"})
+    other, objects, restarts = Hpc(acme, cloud, "hpc2"), hpc.objects(), hpc.state()["restarts"]
+    assert other.apply().state == "applied"
+    assert (len(other.vms()), other.pool().status) == (1, "CONFIRMED")
+    assert (hpc.objects(), hpc.state()["restarts"], hpc.vms()) == (objects, restarts, [])

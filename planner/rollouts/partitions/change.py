@@ -58,11 +58,16 @@ class PartitionChange(Subject):
     def way_back(self, *, undo: bool) -> list[PlannedStep]:
         """To the objects that the lane found, with the same care for jobs as on the way there."""
         target, name = self.target, self.target.item.name
-        is_released = target.item.action == Action.CREATE and not target.lock().is_managed
-        is_short = self.lane.notes.get("is_short") and not undo and target.lock().is_managed
-        if is_short and any(map(self._can_keep, target.steps(StepKind.AWAIT_VMS)[-1:])):
+        is_managed = target.lock().is_managed
+        is_short = self.lane.notes.get("is_short") and not undo
+        if (
+            is_short
+            and is_managed
+            and any(map(self._can_keep, target.steps(StepKind.AWAIT_VMS)[-1:]))
+        ):
             self.lane.notes["is_keeping"] = True
             return [step(StepKind.WRITE_PARTITION, "Make the nodes that did not come dynamic")]
+        is_released = target.item.action == Action.CREATE and not is_managed
         if target.is_committed or is_released or not self._has_tried():
             return []
         if not self._has_tried(*_REWRITES):
