@@ -63,8 +63,6 @@ def play(stage: Stage) -> None:
         driver="disabled",
         sharing={"mode": "hami", "clients": 4},
     )
-    stage.roll_out(notebooks)
-
     encoder = stage.ask(
         "vision",
         "train",
@@ -77,4 +75,4 @@ def play(stage: Stage) -> None:
         provisioning={"model": "spot"},
         extra_networks=NETWORKS[: PROTOCOLS["tcpx"].networks],
     )
-    stage.roll_out(encoder)
+    stage.roll_out(notebooks, encoder)

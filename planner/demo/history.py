@@ -45,9 +45,6 @@ def _first_pools(stage: Stage) -> None:
     )
     stage.comment("approver", evaluation, "Does it need two nodes during the day?")
     stage.comment("vision-dev", evaluation, "Yes. Pull requests run a short evaluation too.")
-    stage.roll_out(evaluation)
-
-    stage.go_to(days_ago=11.8)
     voices = stage.ask(
         "speech",
         "train",
@@ -59,7 +56,7 @@ def _first_pools(stage: Stage) -> None:
         max_nodes=16,
         provisioning={"model": "spot"},
     )
-    stage.roll_out(voices)
+    stage.roll_out(evaluation, voices)
 
     stage.go_to(days_ago=10.1)
     trial = stage.ask(
@@ -73,9 +70,6 @@ def _first_pools(stage: Stage) -> None:
         max_nodes=3,
         sharing={"mode": "mig", "partition": "1g.10gb"},
     )
-    stage.roll_out(trial)
-
-    stage.go_to(days_ago=9.0)
     growth = stage.ask(
         "vision",
         "train",
@@ -83,7 +77,7 @@ def _first_pools(stage: Stage) -> None:
         action=Action.UPDATE,
         **Pool.objects.get(name="segmentation-eval").spec.patched(max_nodes=10).as_json(),
     )
-    stage.roll_out(growth)
+    stage.roll_out(trial, growth)
 
 
 def _a_stock_out(stage: Stage) -> None:

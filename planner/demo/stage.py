@@ -26,7 +26,7 @@ from planner.reports import snapshots
 from planner.rollouts import runner
 from planner.rollouts import services as rollouts
 from planner.rollouts.attempt import OPERATION_DEADLINE
-from planner.rollouts.models import Choice, Step
+from planner.rollouts.models import Choice
 from planner.teams.models import Team, User
 
 TRAIN = "acme-ml/us-central1/train"
@@ -117,10 +117,12 @@ class Stage:
         self._wait(minutes=23)
         changes.comment(user(username), request, text=text)
 
-    def approve(self, request: Request) -> None:
+    def approve(self, *together: Request) -> None:
+        """They share one reading of their project, which is the slow part."""
         self._wait(minutes=41)
-        refresh(request.items.get().cluster.project)
-        approval.approve(user("approver"), request, digest=request.digest)
+        refresh(together[0].items.get().cluster.project)
+        for request in together:
+            approval.approve(user("approver"), request, digest=request.digest)
 
     def reject(self, request: Request, reason: str) -> None:
         self._wait(minutes=67)
@@ -130,23 +132,24 @@ class Stage:
         self._wait(minutes=2)
         changes.cancel(request.author, request)
 
-    def roll_out(self, request: Request) -> None:
-        self.approve(request)
-        self._work_on(request, until=lambda: request.state == State.APPLIED)
+    def roll_out(self, *together: Request) -> None:
+        self.approve(*together)
+        for request in together:
+            self._work_on(request, until=lambda now: now.state == State.APPLIED)
 
     def stall(self, request: Request) -> None:
         """Its rollout then waits for somebody to choose."""
         self.approve(request)
-        self._work_on(request, until=lambda: request.rollout.is_paused)
+        self._work_on(request, until=lambda now: now.rollout.is_paused)
 
     def move_on(self, request: Request) -> None:
         rollouts.choose(request.author, request, choice=Choice.MOVE_ON)
-        self._work_on(request, until=lambda: request.state == State.FAILED)
+        self._work_on(request, until=lambda now: now.state == State.FAILED)
 
     def miss_deadline(self, request: Request) -> None:
         """From then on its rollout asks nothing more of the cloud."""
         self._clock.shift(OPERATION_DEADLINE)
-        self._work_on(request, until=request.rollout.steps.filter(state=Step.State.PAUSED).exists)
+        self._work_on(request, until=lambda now: now.rollout.due_at is None)
 
     def set_stock(self, zone: str, machine_type: str, available: int | None) -> None:
         """None is no limit."""
@@ -158,11 +161,11 @@ class Stage:
         """To the sandbox, past the planner."""
         requests.request(method, self._sandbox_url + path, json=body, timeout=30).raise_for_status()
 
-    def _work_on(self, request: Request, *, until: Callable[[], bool]) -> None:
+    def _work_on(self, request: Request, *, until: Callable[[Request], bool]) -> None:
         for _ in range(_MOST_TURNS):
             runner.advance(request.pk)
             request.refresh_from_db()
-            if until():
+            if until(request):
                 return
             self._wait(minutes=3.4)
         raise OffScript(f"{request} is {request.state}. {request.outcome}")
