@@ -138,6 +138,7 @@ class Storm:
         acme.approve(request, allow_eviction=change.allow_eviction, stale_override="Chaos.")
         self.tally[f"change: {change.kind}"] += 1
         is_doomed, delay = track.draw.random() < _SHARE_CANCELLED, track.draw.uniform(1, 8)
+        delay *= 5 if _is_slurms(track) else 1  # or it would never get past the first step
         return UnderWay(track, change, request, time.monotonic() + delay if is_doomed else None)
 
     def _maybe_cancel(self, each):

@@ -1,6 +1,7 @@
 """The product's own worker, with its waits shortened. Loaded once, and forked for each life."""
 
 import os
+from urllib.parse import urlsplit
 
 import django
 from django.conf import settings
@@ -11,7 +12,7 @@ def work(endpoint, log_file):
     os.dup2(log, 1)
     os.dup2(log, 2)
     settings.CLOUD_ENDPOINT = endpoint
-    slurm_sync.Restd = lambda url, *rest: Restd(f"{endpoint}/slurmrestd/hpc", *rest)  # the bad door
+    slurm_sync.Restd = lambda url, *rest: Restd(endpoint + urlsplit(url).path, *rest)  # bad door
     worker.work(lambda: None)
 
 
