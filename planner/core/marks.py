@@ -39,9 +39,14 @@ def gke_taints(spec: NodePoolSpec, *, beside_cpu_pool: bool) -> set[Taint]:
     return {taint for taint, applies in is_added.items() if applies}
 
 
-def node_labels(spec: NodePoolSpec, team: str) -> dict[str, str]:
+def own_labels(spec: NodePoolSpec, team: str) -> dict[str, str]:
+    """Those that the planner adds to a pool that it makes."""
     owner = {} if spec.shared_between_teams else {TEAM_KEY: team}
-    return spec.labels | feature_labels(spec) | {POOL_KEY: spec.name} | owner
+    return feature_labels(spec) | {POOL_KEY: spec.name} | owner
+
+
+def node_labels(spec: NodePoolSpec, team: str) -> dict[str, str]:
+    return spec.labels | own_labels(spec, team)
 
 
 def node_taints(spec: NodePoolSpec, team: str) -> tuple[Taint, ...]:

@@ -68,6 +68,17 @@ def test_a_pool_that_gke_is_working_on_is_neither_adopted_nor_reverted(acme, wid
             services.resolve(acme.dev, widened, remedy)
 
 
+def test_reverting_labels_that_were_set_by_hand_brings_the_planners_own_back(acme, cloud, look):
+    acme.apply(l4())
+    approved = cloud.pools()["l4-shared"]["config"]["labels"]
+    update(cloud, labels={"labels": {"by": "hand"}})
+    request = services.resolve(acme.dev, look(), Remedy.REVERT).request
+
+    assert acme.roll_out(acme.approve(request)).state == "applied"
+    assert cloud.pools()["l4-shared"]["config"]["labels"] == approved
+    assert "gpu-planner/pool" in approved
+
+
 def test_the_field_both_values_and_the_cost_are_shown_once(acme, cloud, look, widened):
     per_node = acme.pool().monthly_usd.min
     assert widened.summary == "Maximum nodes: approved 8, live 20."

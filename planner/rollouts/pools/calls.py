@@ -36,6 +36,8 @@ class Update:
     def set_labels(self) -> Call | None:
         old, new = (marks.node_labels(spec, self.team) for spec in (self.before, self.after))
         labels = marks.relabel(dict(self.live.labels), old, new)
+        if self.live.stamp:  # an edit by hand replaces the whole set, and pods select on ours
+            labels |= marks.own_labels(self.after, self.team)
         if labels == self.live.labels:
             return None
         return partial(self.gke.set_labels, labels, etag=self.live.etag)
