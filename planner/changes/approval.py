@@ -17,6 +17,7 @@ from planner.core.refusals import Conflict, Forbidden
 from planner.core.wording import all_of
 from planner.policy import verdicts
 from planner.policy.costs import added_monthly_usd
+from planner.policy.inbox import WRITING, signing
 from planner.teams.hands import why_not_apart
 from planner.teams.models import AuditEvent, User
 from planner.teams.rights import require_admin, require_decider
@@ -31,14 +32,14 @@ def why_cannot_approve(actor: User, request: Request) -> str:
     if request.editors.contains(actor):
         return "You wrote or edited this request, so somebody else must approve it."
     events = AuditEvent.objects.about(request)
-    writing = events.filter(action__in=["request.drafted", "request.submitted", "request.edited"])
-    if reason := why_not_apart(actor, writing, both="this request and its approval"):
+    if reason := why_not_apart(actor, events.filter(WRITING), both="this request and its approval"):
         return reason
-    if request.first_approver_id is None or request.state != State.PENDING:
+    if request.first_approver is None or request.state != State.PENDING:
         return ""
-    if request.first_approver_id == actor.pk:
+    if request.first_approver == actor:
         return "You have approved this request. It needs a second approver."
-    return why_not_apart(actor, events.filter(action="request.signed")[:1], both="approvals")
+    first_approval = events.filter(signing(request.first_approver.username))
+    return why_not_apart(actor, first_approval, both="approvals")
 
 
 def approve(

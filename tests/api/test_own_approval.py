@@ -4,6 +4,7 @@ import pytest
 
 from planner.changes.approval import why_cannot_approve
 from planner.changes.models import Request
+from planner.policy.inbox import awaiting
 from planner.policy.services import create_rule
 from planner.teams import services
 from planner.teams.models import User
@@ -35,6 +36,8 @@ def test_an_admin_cannot_approve_what_a_token_that_they_issued_had_a_part_in(acm
     for caller in (admin, minted(admin, user="approver", can_approve=True)):
         assert "vision-dev's token may be known to admin" in approve(caller, request, 403)["detail"]
     assert why_cannot_approve(acme.admin, request)
+    assert not awaiting(acme.admin)
+    assert list(awaiting(acme.approver)) == [request]
     approve(Caller(acme.approver), request)
 
 
@@ -58,6 +61,7 @@ def test_an_admin_cannot_be_both_approvers(acme, admin):
         request = acme.submit(l4(name=name))
         assert approve(first, request)["state"] == "pending"
         assert "both approvals" in approve(second, request, 403)["detail"]
+        assert second.get("requests/?awaiting_me=true")["results"] == []
 
 
 @pytest.mark.parametrize("borrowed", ["author", "approver"])
@@ -67,6 +71,7 @@ def test_a_password_counts_as_the_admins_until_its_user_changes_it(acme, borrowe
     author, approver = (user, acme.admin) if borrowed == "author" else (acme.admin, user)
     request = acme.submit(by=signed_in(author))
     assert f"{user} has yet to change" in why_cannot_approve(signed_in(approver), request)
+    assert not awaiting(signed_in(approver))
 
     browser = Visitor()
     page = browser.post("/sign-in/", {"username": user.username, "password": PASSWORD}, follow=True)
@@ -74,6 +79,13 @@ def test_a_password_counts_as_the_admins_until_its_user_changes_it(acme, borrowe
     assert page.redirect_chain == [("/password/?next=%2F", 302)]
     browser.send("/password/", current_password=PASSWORD, password=PASSWORD + "!")
     assert why_cannot_approve(signed_in(approver), request) == ""
+    assert list(awaiting(signed_in(approver))) == [request]
+
+
+def test_an_id_is_not_taken_for_a_longer_one_that_has_its_digits(acme):
+    request, pk = acme.submit(), acme.admin.pk
+    User.objects.filter(pk=acme.dev.pk).update(password_known_to=[int(f"9{pk}"), pk * 1000])
+    assert list(awaiting(acme.admin)) == [request]
 
 
 def test_neither_another_admins_token_nor_a_new_token_hides_who_set_a_password(acme, admin):

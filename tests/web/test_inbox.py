@@ -46,7 +46,7 @@ def test_it_lists_what_one_can_approve_by_how_long_it_has_waited(acme, as_):
     assert listed(as_(acme.approver).get(INBOX)) == [early, own, late]
     page = as_(acme.admin).get(INBOX)
     assert listed(page) == [early, late]
-    assert "1 that you wrote or signed waits for another approver" in text_of(page)
+    assert "1 that you had a hand in waits for another approver" in text_of(page)
 
 
 def test_a_card_has_the_diff_cost_and_disruption(acme, approver):
