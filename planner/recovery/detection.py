@@ -112,9 +112,10 @@ class _Watch:
 
     def __call__(self, **_: object) -> None:
         with self._lock:
-            if time.monotonic() - self._looked_at >= _SECONDS_BETWEEN_LOOKS:
+            # By the wall clock: the monotonic one stands still while the machine is suspended.
+            if abs(time.time() - self._looked_at) >= _SECONDS_BETWEEN_LOOKS:
                 look()
-                self._looked_at = time.monotonic()
+                self._looked_at = time.time()
 
 
 def keep_watch(**_: object) -> None:

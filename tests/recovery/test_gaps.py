@@ -94,6 +94,24 @@ def test_after_a_mere_outage_lifting_the_freeze_loses_nothing(acme, travel):
     assert not Restore.objects.exists()
 
 
+def test_a_worker_looks_again_as_soon_as_its_machine_wakes(acme, travel):
+    lifecycle.start(acme.approve(acme.submit()).pk)
+    before_a_task = detection._Watch()
+    before_a_task()
+    travel(hours=8)
+    before_a_task()
+    assert standing_pause()
+
+
+def test_the_banner_does_not_hide_an_admins_own_freeze(acme, travel, as_):
+    lifecycle.start(acme.approve(acme.submit()).pk)
+    set_frozen(acme.admin, frozen=True)
+    detection.look()
+    travel(hours=1)
+    detection.look()
+    assert "already frozen, by an admin" in text_of(as_(acme.admin).get("/requests/"))
+
+
 def test_confirming_a_restore_also_lifts_the_pause_that_led_to_it(acme, travel):
     lifecycle.start(acme.approve(acme.submit()).pk)
     detection.look()
