@@ -60,8 +60,12 @@ def encrypt_with_current_key(apps: Apps = installed_apps, **_: object) -> None:
     for row, field, stored in _stored_secrets(apps):
         value = getattr(row, field.name)
         is_current = is_locked(stored) and not is_locked(decrypted(stored, settings.SECRET_KEY))
-        if not (is_current or is_locked(value)):
-            row.save(update_fields=[field.name])
+        if is_current or is_locked(value):
+            continue
+        if settings.IS_KEY_NEW:  # no other part has it, and it may be gone with this container
+            logger.warning("SECRET_KEY is not set, so stored secrets are left as they are.")
+            break
+        row.save(update_fields=[field.name])
     warn_of_locked(apps)
 
 

@@ -29,6 +29,7 @@ REFRESH_WAIT_SECONDS = 20  # how long an approval waits for a worker to read fre
 
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 _key_file = DATA_DIR / "secret-key"
+IS_KEY_NEW = not (env.str("SECRET_KEY", "") or _key_file.exists())
 SECRET_KEY = env.str("SECRET_KEY", "") or keep_secret(_key_file, lambda: secrets.token_urlsafe(50))
 # They only open stored secrets. Django's SECRET_KEY_FALLBACKS would let them sign people in.
 OLD_SECRET_KEYS = [key] if (key := env.str("PLANNER_OLD_SECRET_KEY", "")) else []

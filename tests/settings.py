@@ -18,6 +18,7 @@ for name in (
 from planner.settings import *  # noqa: E402, F403
 from planner.settings import DATA_DIR, DATABASES  # noqa: E402
 
+IS_KEY_NEW = False  # as on every run but a machine's first
 CELERY_BROKER_URL = "memory://"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):

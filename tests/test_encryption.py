@@ -45,6 +45,19 @@ def test_an_upgrade_encrypts_what_is_in_plain_text_and_only_once(office, receive
     assert Channel.objects.values_list("url", "secret").get() == (channel.url, channel.secret)
 
 
+def test_a_key_that_was_drawn_for_want_of_the_real_one_locks_nothing(
+    office, receiver, settings, caplog
+):
+    channel, key = receiver.channel(office.admin), settings.SECRET_KEY
+    run("UPDATE notifications_channel SET url = %s, secret = %s", channel.url, channel.secret)
+    settings.SECRET_KEY, settings.IS_KEY_NEW = "lost with its container", True
+    encrypt_with_current_key()
+    assert "SECRET_KEY is not set" in caplog.text
+
+    settings.SECRET_KEY = key
+    assert send_test(office).state == "sent"
+
+
 def test_the_old_key_is_needed_for_one_start(office, receiver, settings):
     secret = receiver.channel(office.admin).secret
     settings.SECRET_KEY, settings.OLD_SECRET_KEYS = "the new key", [settings.SECRET_KEY]
