@@ -44,7 +44,9 @@ def usd_change(monthly: Monthly) -> str:
     if monthly == Monthly():
         return "no change"
     low, high = usd_signed(monthly.min), usd_signed(monthly.max)
-    return low if low == high else format_html("{} to {}", low, high)
+    if low == high:
+        return low
+    return format_html('{} to <span class="unbroken">{}</span>', low, high)
 
 
 def number(value: float | None) -> str:

@@ -64,6 +64,16 @@ def test_forms_pass_while_they_show_errors(demo, sign_in):
     assert {name: each for name, each in found.items() if each} == {}
 
 
+def test_the_api_reference_passes(demo, sign_in):
+    page = sign_in(demo, None)
+    page.goto("/api/v1/docs/")
+    expect(page.locator(".opblock").first).to_be_visible()
+    # Its first group has every kind of row, and the hundreds of others take seconds.
+    page.locator(".opblock-tag-section").evaluate_all("all => all.slice(1).map(e => e.remove())")
+
+    assert obstacles(page) == []
+
+
 def test_the_audit_sees_faint_text_a_nameless_field_and_a_wide_page(chromium):
     with chromium.new_page() as page:
         page.set_content('<input><p style="color: #ddd; width: 500px">Faint and wide</p>')
