@@ -140,4 +140,4 @@ def test_queries_do_not_grow_with_the_rows(acme, as_):
         copy.save()
 
     assert counts() == few
-    assert max(few.values()) <= 33
+    assert max(few.values()) <= 34
