@@ -5,7 +5,7 @@ from django.core.validators import MinValueValidator
 from django.db import models
 
 from planner.core.allowances.money import Month
-from planner.core.wording import nearest
+from planner.core.gpu_names import use_gpu
 from planner.data import builtin_catalog
 from planner.teams.models import Team
 
@@ -18,9 +18,8 @@ def gpu_limits(limits: object) -> None:
     known = builtin_catalog().gpus
     for gpu, limit in limits.items():
         if gpu not in known:
-            by_model = {each.model.lower(): each.name for each in known.values()}
-            meant = by_model.get(gpu.lower()) or nearest(gpu, known)
-            raise ValidationError(f"There is no GPU {gpu!r}." + (f" Use {meant}." if meant else ""))
+            advice = use_gpu(gpu, known.values())
+            raise ValidationError(f"There is no GPU {gpu!r}. {advice}".strip())
         if type(limit) is not int or not 0 <= limit <= MOST_GPUS:
             raise ValidationError(
                 f"The limit for {gpu} must be a whole number, 0 to {MOST_GPUS:,}."

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from planner.core.catalog import region_of
 from planner.core.dates import NO_DATES, Dates
+from planner.core.gpu_names import by_spelling, use_gpu
 from planner.core.refusals import Invalid
 from planner.core.wording import day, nearest, one_of
 from planner.data import builtin_catalog
@@ -33,12 +34,8 @@ class NeedFilter(forms.Form):
     def clean_gpu(self) -> Any:
         """By accelerator type, or by a model such as H100."""
         gpus, typed = builtin_catalog().gpus.values(), self.cleaned_data["gpu"].lower()
-        known = {name.lower(): gpu for gpu in gpus for name in (gpu.name, gpu.model)}
-        if typed not in known:
-            meant = nearest(typed, known)
-            advice = f" Use {known[meant].name}." if meant else ""
-            raise forms.ValidationError(f"There is no such GPU.{advice}")
-        gpu = known[typed]
+        if (gpu := by_spelling(gpus).get(typed)) is None:
+            raise forms.ValidationError(f"There is no such GPU. {use_gpu(typed, gpus)}".strip())
         if gpu.end_of_support and gpu.is_retired(timezone.localdate()):
             raise forms.ValidationError(
                 f"The {gpu.model} was retired on {day(gpu.end_of_support)}."

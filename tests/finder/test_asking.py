@@ -54,6 +54,8 @@ def test_a_question_that_makes_no_sense_is_refused_at_its_field(acme):
     dev = Caller(acme.dev)
     for query, field, advice in (
         ("gpu=H1000&count=1", "gpu", "Use nvidia-h100-80gb"),
+        ("gpu=A100&count=1", "gpu", "Use nvidia-a100-80gb or nvidia-tesla-a100."),
+        ("gpu=H100+80GB&count=1", "gpu", "Use nvidia-h100-80gb"),
         ("gpu=L4", "count", "required"),
         ("gpu=L4&count=0", "count", "greater than"),
         ("gpu=L4&count=1&team=speech", "team", "You can see no team"),
