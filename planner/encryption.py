@@ -51,7 +51,7 @@ def is_locked(value: str) -> bool:
 
 def why_locked(value: str, name: str) -> str:
     cause = "was encrypted with another SECRET_KEY"
-    remedy = "Replace it, or set PLANNER_OLD_SECRET_KEY to that key"
+    remedy = "Give that key as SECRET_KEY or PLANNER_OLD_SECRET_KEY, or enter the secret again"
     return f"{name} {cause}. {remedy}." if is_locked(value) else ""
 
 

@@ -62,6 +62,11 @@ def faults_in(failure: ValidationError) -> list[ErrorDetails]:
 
 
 def reason_of(fault: ErrorDetails) -> str:
+    """Pydantic's own words, unless they speak of Python's types."""
+    if fault["type"] in _SHAPES:
+        return f"This must be {_SHAPES[fault['type']]}"
+    if fault["type"] == "too_long":
+        return f"Give at most {fault['ctx']['max_length']:,}"
     return fault["msg"].removeprefix("Value error, ")
 
 
@@ -71,6 +76,4 @@ def _finding(shape: type[Value], fault: ErrorDetails) -> Finding:
     if fault["type"] == "extra_forbidden":
         known = () if "." in path else shape.model_fields
         message, fix = "There is no such setting", use_nearest(path, known) or "Remove it."
-    elif fault["type"] in _SHAPES:
-        message = f"This must be {_SHAPES[fault['type']]}"
     return INVALID(path, f"{path or 'spec'}: {message}.", fix)

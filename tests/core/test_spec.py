@@ -23,6 +23,7 @@ from tests.support import NODE_ACCOUNT
         ({"min_nodes": True}, "min_nodes", "valid integer"),
         ({"max_nodes": "4"}, "max_nodes", "valid integer"),
         ({"zones": A}, "zones", "must be a list"),
+        ({"zones": [f"{A}{number}" for number in range(99)]}, "zones", "Give at most"),
         ({"sharing": "mps"}, "sharing", "must be an object"),
         ({"sharing": {"mode": "vgpu"}}, "sharing.mode", "Input should be"),
         ({"name": "a\0"}, "name", "control characters"),

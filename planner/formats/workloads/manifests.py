@@ -156,5 +156,4 @@ def _parsed(shape: type[P], item: Mapping[str, Any], place: Place) -> P:
         name = about.get("name", "") if isinstance(about, dict) else ""
         subject = f"{item['kind']} {name}"[:100].strip()
         path = ".".join(map(str, fault["loc"]))[:200]
-        problem = "This must be an object" if fault["type"] == "model_type" else reason_of(fault)
-        raise Unreadable(f"{subject}: {path}: {problem}.", place) from None
+        raise Unreadable(f"{subject}: {path}: {reason_of(fault)}.", place) from None
