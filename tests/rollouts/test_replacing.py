@@ -77,6 +77,7 @@ def test_if_the_new_pool_fails_the_old_one_is_untouched_and_the_new_one_goes(
     assert (request.state, ours(cloud), pods.running()) == ("failed", ["l4-shared"], ["train-0"])
     assert (pool.spec, pool.successor_name) == (request.items.get().before, "")
     assert (pool.successor_nodes_by_zone, pods.cordoned()) == ({}, [])
+    assert request.outcome.endswith(". The old pool keeps running, with its old settings.")
 
 
 def test_a_cancel_waits_for_jobs_that_have_landed_on_the_new_pool(acme, cloud, pods):

@@ -145,6 +145,8 @@ class PoolChange(Subject):
         pool, notes = self.target.pool, self.lane.notes
         is_ours = pool.successor_name and pool.successor_name == notes.get("successor")
         if is_ours and pool.nodes_targeted >= notes.get("old_nodes", 0):
+            if pool.status:
+                self.lane.cause += " The old pool keeps running, with its old settings."
             yield step(StepKind.DISCARD_SUCCESSOR, f"Remove the new pool {pool.successor_name}")
         elif is_ours:
             self.lane.cause += f" Both pools stay: {pool.name_in_cloud} and {pool.successor_name}."
