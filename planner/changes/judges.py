@@ -88,7 +88,7 @@ class Judge(ABC):
         before, pool = item.before, item.pool
         if before is None or pool is None or item.kind.diff(before, after):
             return self.faults(item, after)
-        if item.ends_at != item.ended_at_before or pool.is_unsettled:
+        if item.ends_at != item.ended_at_before or pool.is_unsettled or item.restores_labels:
             return []
         # Callers look for this one alone.
         return [plan.NOTHING_CHANGES("", f"{before.name} already has these settings.")]

@@ -92,7 +92,7 @@ def _with_its_teams_marks(
     spec: NodePoolSpec, labels: dict[str, str], taints: tuple[Taint, ...]
 ) -> NodePoolSpec:
     """The labels and taints that neither GKE nor the planner would add unasked."""
-    ours = {marks.POOL_KEY, marks.TEAM_KEY, *marks.feature_labels(spec)}
+    ours = {*marks.SELECTOR_KEYS, *marks.feature_labels(spec)}
     gkes = marks.gke_taints(spec, beside_cpu_pool=True)
     return spec.patched(
         labels={key: value for key, value in labels.items() if key not in ours},

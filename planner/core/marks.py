@@ -6,6 +6,7 @@ from planner.core.spec import NodePoolSpec, ProvisioningModel, SharingMode, Tain
 
 POOL_KEY = "gpu-planner/pool"
 TEAM_KEY = "gpu-planner/team"
+SELECTOR_KEYS = (POOL_KEY, TEAM_KEY)
 STAMP_PREFIX = "gpu-planner-"
 """Of the resource labels that say whose a pool is."""
 GPU_TAINT = Taint(key=GPU_RESOURCE, value="present")
@@ -39,10 +40,14 @@ def gke_taints(spec: NodePoolSpec, *, beside_cpu_pool: bool) -> set[Taint]:
     return {taint for taint, applies in is_added.items() if applies}
 
 
+def selector_labels(spec: NodePoolSpec, team: str) -> dict[str, str]:
+    """Those by which pods find a pool, or its team's pools."""
+    return {POOL_KEY: spec.name} | ({} if spec.shared_between_teams else {TEAM_KEY: team})
+
+
 def own_labels(spec: NodePoolSpec, team: str) -> dict[str, str]:
     """Those that the planner adds to a pool that it makes."""
-    owner = {} if spec.shared_between_teams else {TEAM_KEY: team}
-    return feature_labels(spec) | {POOL_KEY: spec.name} | owner
+    return feature_labels(spec) | selector_labels(spec, team)
 
 
 def node_labels(spec: NodePoolSpec, team: str) -> dict[str, str]:

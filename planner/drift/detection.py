@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from planner.changes.models import State
 from planner.core.drift import Remedy
+from planner.core.kinds import NODE_POOLS, Spec
 from planner.drift.models import Drift
 from planner.fleet.models import Pool, PoolQuerySet
 from planner.teams import audit
@@ -16,6 +17,7 @@ from planner.teams.models import User
 # While GKE upgrades or repairs a pool, it has more nodes than anybody asked for.
 _AT_REST = ("RUNNING", "RUNNING_WITH_ERROR", "ERROR", Pool.WRITTEN, Pool.CONFIRMED)
 _JUDGED = (Pool.State.ACTIVE, Pool.State.MISSING)
+_COMPARED = ("state", "team__name", "wanted", "observed", "selector_labels", "adopted_groups")
 OUTCOMES = {Remedy.ADOPT: Drift.Outcome.ADOPTED, Remedy.REVERT: Drift.Outcome.REVERTED}
 
 Sides = tuple[dict[str, Any], dict[str, Any] | None]
@@ -26,7 +28,7 @@ def check_all() -> None:
     known = {each.pool_id: _stored(each) for each in Drift.objects.open()}
     drifting = Drift.objects.open().values("pool")
     pools = _at_rest().filter(Q(wanted__isnull=False, state__in=_JUDGED) | Q(pk__in=drifting))
-    for pool in pools.only("state", "team", "wanted", "observed"):
+    for pool in pools.select_related("team").only(*_COMPARED):
         if _sides(pool) != known.get(pool.pk):
             check(pool)
 
@@ -76,8 +78,19 @@ def _sides(pool: Pool) -> Sides | None:
         return None
     if pool.state == Pool.State.MISSING:
         return pool.spec.as_json(), None
-    found = pool.kind.as_found(pool.spec, pool.seen or pool.spec)
+    found = as_found(pool)
+    if lost := pool.lost_labels:
+        altered = {key: value for key, value in (pool.selector_labels or {}).items() if key in lost}
+        return _with_labels(pool.spec, lost), _with_labels(found, altered)
     return None if found == pool.spec else (pool.spec.as_json(), found.as_json())
+
+
+def as_found(pool: Pool) -> Spec:
+    return pool.kind.as_found(pool.spec, pool.seen or pool.spec)
+
+
+def _with_labels(spec: Spec, labels: dict[str, str]) -> dict[str, Any]:
+    return spec.as_json() | {"labels": NODE_POOLS.own(spec).labels | labels}
 
 
 def _stored(drift: Drift) -> Sides:

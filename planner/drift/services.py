@@ -19,6 +19,11 @@ def can_resolve(actor: User, drift: Drift) -> bool:
     return drift.is_open and not drift.is_being_ended and actor.can_request_for(drift.team_id)
 
 
+def can_be_adopted(pool: Pool) -> bool:
+    """Not where the loss of the planner's own labels is all that differs."""
+    return pool.state == Pool.State.MISSING or detection.as_found(pool) != pool.spec
+
+
 @transaction.atomic
 def resolve(actor: User, drift: Drift, remedy: Remedy, *, reason: str = "") -> Drift:
     if not actor.can_request_for(drift.team_id):
@@ -39,6 +44,8 @@ def resolve(actor: User, drift: Drift, remedy: Remedy, *, reason: str = "") -> D
         detection.end(actor, drift, detection.OUTCOMES[remedy])
     elif not detection.is_at_rest(pool):
         raise Conflict(f"{pool.name} is being changed just now. Look again once that has ended.")
+    elif remedy is Remedy.ADOPT and not can_be_adopted(pool):
+        raise Conflict("Pods select on the planner's own labels, so their loss is only reverted.")
     else:
         wish = Wish(pool.cluster, Action.UPDATE, pool.wanted, remedy=remedy)
         drift.request = changes.create(actor, team=drift.team, wishes=[wish], reason=reason)

@@ -79,6 +79,50 @@ def test_reverting_labels_that_were_set_by_hand_brings_the_planners_own_back(acm
     assert "gpu-planner/pool" in approved
 
 
+@pytest.mark.parametrize(
+    ("left", "summary"),
+    [
+        ({}, "approved gpu-planner/pool=l4-shared, gpu-planner/team=vision, live none"),
+        (
+            {"gpu-planner/pool": "l4-shared", "gpu-planner/team": "speech"},
+            "approved gpu-planner/team=vision, live gpu-planner/team=speech",
+        ),
+    ],
+)
+def test_losing_the_planners_own_labels_is_drift_to_revert(acme, cloud, look, left, summary):
+    acme.apply()
+    wanted, approved = acme.pool().spec, cloud.pools()["l4-shared"]["config"]["labels"]
+    update(cloud, labels={"labels": left})
+    drift = look()
+    assert drift.summary == f"Labels: {summary}."
+    visitor = Visitor()
+    visitor.force_login(acme.dev)
+    page = text_of(visitor.get(f"/pools/{drift.pool_id}/"))
+    assert ("Revert to approved" in page, "Adopt the live settings" in page) == (True, False)
+    with pytest.raises(Conflict, match="only reverted"):
+        services.resolve(acme.dev, drift, Remedy.ADOPT)
+
+    request = services.resolve(acme.dev, drift, Remedy.REVERT).request
+
+    assert acme.roll_out(acme.approve(request)).state == "applied"
+    assert cloud.pools()["l4-shared"]["config"]["labels"] == approved
+    assert (acme.pool().spec, look(), verbs(drift)[-1]) == (wanted, None, "reverted")
+
+
+def test_losing_the_teams_taint_is_drift_to_revert(acme, cloud, look):
+    acme.apply()
+    approved = cloud.pools()["l4-shared"]["config"]["taints"]
+    update(cloud, taints={"taints": []})
+    assert look().summary == "Open to other teams: approved no, live yes."
+
+    request = services.resolve(acme.dev, look(), Remedy.REVERT).request
+
+    assert acme.roll_out(acme.approve(request)).state == "applied"
+    assert sorted(cloud.pools()["l4-shared"]["config"]["taints"], key=str) == sorted(
+        approved, key=str
+    )
+
+
 def test_the_field_both_values_and_the_cost_are_shown_once(acme, cloud, look, widened):
     per_node = acme.pool().monthly_usd.min
     assert widened.summary == "Maximum nodes: approved 8, live 20."

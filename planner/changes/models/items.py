@@ -10,8 +10,8 @@ from planner.core.drift import Remedy
 from planner.core.fallbacks import Fallback
 from planner.core.kinds import NODE_POOLS, Kind, Part, Spec, cost_change, parts_of, stored
 from planner.core.kubernetes import Job
-from planner.core.plan import Action, Difference, PlannedStep
-from planner.core.plan.steps import discarding
+from planner.core.plan import Action, Difference, PlannedStep, StepKind
+from planner.core.plan.steps import discarding, relabelling
 from planner.core.spec import NodePoolSpec
 from planner.data import builtin_catalog
 from planner.fleet.models import Cluster, Pool
@@ -171,6 +171,11 @@ class Item(models.Model):
             return after is not None
         return self.extends or self.kind.asks_for_more(before, after)
 
+    @property
+    def restores_labels(self) -> bool:
+        """The planner's own are in no spec, so no diff shows that they are put back."""
+        return self.remedy == Remedy.REVERT and bool(self.pool and self.pool.lost_labels)
+
     def plan_steps(self, *, room_for_both: bool = True) -> None:
         unsettled = bool(self.pool and self.pool.is_unsettled) and self.remedy != Remedy.ADOPT
         self.steps = self.kind.steps(
@@ -180,6 +185,9 @@ class Item(models.Model):
             unsettled=unsettled,
             confirms=bool(self.cluster.restd_url),
         )
+        labelling = {StepKind.SET_LABELS, StepKind.CREATE_SUCCESSOR}
+        if self.restores_labels and labelling.isdisjoint(step.kind for step in self.steps):
+            self.steps.insert(0, relabelling(self.name))
         if unsettled and self.pool and self.pool.successor_name:
             self.steps.insert(0, discarding(self.pool.successor_name))
         self.steps_json, self.room_for_both = [step.as_json() for step in self.steps], room_for_both

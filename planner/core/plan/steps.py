@@ -59,6 +59,10 @@ def discarding(left_over: str) -> PlannedStep:
     )
 
 
+def relabelling(name: str) -> PlannedStep:
+    return step(StepKind.SET_LABELS, f"Put the planner's own labels back on {name}")
+
+
 def _replacement(before: NodePoolSpec, after: NodePoolSpec, room_for_both: bool) -> Steps:
     name, loss = after.name, _loses(before, "every node that it has now")
     if room_for_both:

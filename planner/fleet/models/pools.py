@@ -6,7 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from planner.catalog.prices import priced_catalog
-from planner.core import kinds
+from planner.core import kinds, marks
 from planner.core.cost import Monthly
 from planner.core.design import gpus_per_node
 from planner.core.kinds import Kind, Part, Spec
@@ -86,6 +86,9 @@ class Pool(NodeCounts, SpecSummary):
     observed = models.JSONField(null=True, blank=True)
     unheld_settings = models.JSONField(
         default=list, blank=True, help_text="Live ones that a spec has no place for."
+    )
+    selector_labels = models.JSONField(
+        null=True, blank=True, help_text="The planner's own on its nodes, as last seen."
     )
     status = models.CharField(max_length=30, blank=True, help_text="GKE's.")
     problem = models.TextField(blank=True)
@@ -182,6 +185,14 @@ class Pool(NodeCounts, SpecSummary):
         """Only a pool that the planner made does. An adopted one is never relabelled."""
         return self.is_managed and not self.adopted_groups
 
+    @property
+    def lost_labels(self) -> dict[str, str]:
+        """The planner's own that its nodes should have, and that were removed or altered."""
+        if self.selector_labels is None or not self.has_pool_label or self.team is None:
+            return {}
+        given = marks.selector_labels(self.node_pool, self.team.name)
+        return {key: given[key] for key in given if self.selector_labels.get(key) != given[key]}
+
     @cached_property
     def spec(self) -> Spec:
         return kinds.stored(self.wanted or self.observed or {})
@@ -253,6 +264,7 @@ class Pool(NodeCounts, SpecSummary):
         """The caller has made sure that this is the same pool."""
         self.observed = live.spec.as_json() | {"name": self.name}
         self.unheld_settings = list(live.unheld)
+        self.selector_labels = {k: v for k, v in live.labels.items() if k in marks.SELECTOR_KEYS}
         self.status, self.problem = live.status, live.problem
         self.instance_groups = [group.name for group in live.groups]
         if self.adopted_groups and live.groups:  # an upgrade can replace them, a few at a time
