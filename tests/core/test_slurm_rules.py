@@ -89,7 +89,10 @@ FAULTS = {
         partition(sharing=SHARDS, machine_type="n2-standard-8"),
         partition(sharing=SHARDS, node_conf={"gres": "gpu:2"}),
     ],
-    "slurm.sharing-exclusive": [partition({"exclusive": True}, sharing=SHARDS)],
+    "slurm.sharing-exclusive": [
+        partition({"exclusive": True}, sharing=SHARDS),
+        partition({"partition_conf": {"oversubscribe": "Exclusive"}}, sharing=SHARDS),
+    ],
     "slurm.sharing-few-cpus": [partition(sharing=SHARDS | {"clients": 7})],
     "slurm.conf-key": [
         partition({"partition_conf": {"MaxTim": 1}}),
@@ -103,6 +106,16 @@ FAULTS = {
             "MaxNodes": (2**32, -1),
         }.items()
         for value in values
+    ],
+    "slurm.conf-conflict": [
+        partition({"partition_conf": {"MaxTime": "2:00:00", "defaulttime": "121"}}),
+        partition({"partition_conf": {"MaxTime": "1-0", "DefaultTime": "UNLIMITED"}}),
+        partition({"partition_conf": {"MaxNodes": 0}}),
+        partition({"partition_conf": {"MinNodes": 3, "MaxNodes": 2}}, dynamic_nodes=4),
+        partition({"partition_conf": {"MinNodes": 5}}, dynamic_nodes=4),
+        partition(node_conf={"Feature": "a", "Features": "b"}),
+        partition(node_conf={"RealMemory": 96 * 1024 + 1}),
+        partition(node_conf={"MemSpecLimit": 95_024}),
     ],
     "slurm.conf-identity": [partition({"partition_conf": {"Nodes": "ALL"}})],
 }
@@ -121,6 +134,16 @@ def test_each_fault_gets_its_finding_and_a_patch_removes_it(code):
 @given(valid_partitions())
 def test_sound_partitions_get_no_error(spec):
     assert errors_in(check(spec)) == []
+
+
+def test_limits_may_equal_each_other():
+    limits = {"MaxTime": "2:00:00", "DefaultTime": 120, "MinNodes": 4, "MaxNodes": 4}
+    assert check(partition({"partition_conf": limits}, dynamic_nodes=4)) == []
+
+
+def test_a_bad_value_is_told_its_form():
+    [finding] = check(partition({"partition_conf": {"MaxTime": "2 hours"}}))
+    assert "2:00:00" in finding.fix
 
 
 def test_a_finding_names_its_own_group_and_what_it_rests_on():

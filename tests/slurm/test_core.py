@@ -113,6 +113,8 @@ def test_static_nodes_are_never_written_into_an_exclusive_partition():
             "slurm.second-default",
         ),
         (infer({"partition_conf": {"QOS": "high"}}), {}, "slurm.export-only"),
+        (infer({"partition_conf": {"AllowQos": "high"}}), {}, "slurm.export-only"),
+        (infer({"partition_conf": {"denyqos": "low"}}), {}, "slurm.export-only"),
         (infer({"partition_conf": {"Nodes": "ALL"}}), {}, "slurm.export-only"),
         (infer({"partition_conf": {"SuspendTime": None}}), {}, "slurm.export-only"),
         (infer(node_conf={"NodeAddr": "10.0.0.9"}), {}, "slurm.export-only"),
@@ -123,6 +125,14 @@ def test_static_nodes_are_never_written_into_an_exclusive_partition():
 def test_what_a_cluster_cannot_take_is_refused(spec, facts, code):
     assert check_on_cluster(filled(infer()), FACTS) == []
     assert codes(check_on_cluster(filled(spec), FACTS.patched(**facts))) == [code]
+
+
+def test_a_qos_list_that_slurm_runs_with_may_stay_or_go_but_not_change():
+    def errors(qos):
+        before, after = (filled(infer({"partition_conf": {"AllowQos": x}})) for x in ("high", qos))
+        return codes(check_on_cluster(after, FACTS, before))
+
+    assert (errors("high"), errors(None), errors("high,hihg")) == ([], [], ["slurm.export-only"])
 
 
 def test_a_null_takes_a_limit_off():

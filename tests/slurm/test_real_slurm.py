@@ -14,7 +14,7 @@ from planner.core.slurm.confirmation import Confirmation
 from planner.data import builtin_catalog
 from tests.processes import eventually
 from tests.slurm.real import real_slurm
-from tests.slurm.specs import accepted_specs, filled, owned_for
+from tests.slurm.specs import accepted_specs, filled, is_accepted, owned_for
 from tests.slurm.support import infer
 
 SPEC = filled(infer())
@@ -100,6 +100,13 @@ def test_a_change_of_limits_alone_is_confirmed_only_once_slurm_has_it(slurm):
     ]:
         assert verdict(report, spec) == (False, why)
     assert "All but DefMemPerGPU" in verdict(report, limited(DefMemPerGPU="9")).note
+
+
+def test_a_default_time_beyond_the_longest_is_refused_since_slurm_drops_it(slurm):
+    spec = filled(infer({"partition_conf": {"MaxTime": "60", "DefaultTime": "61"}}))
+    start(slurm, spec)
+    assert verdict(slurm.restd().report(), spec) == (False, "infer has DefaultTime=none, not 61.")
+    assert not is_accepted(spec)
 
 
 @pytest.mark.parametrize("setting", ["MaxTiem=10", "TRESBillingWeights=x=y", "Nodes=nobody"])

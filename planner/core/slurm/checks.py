@@ -35,9 +35,10 @@ _PARTITION_KEYS = conf.keys_by_pattern(
         "MaxMemPerNode Priority PriorityJobFactor PriorityTier ResumeTimeout SuspendTimeout "
         "SuspendTime DisableRootJobs ExclusiveUser LLN ReqResv RootOnly CpuBind OverSubscribe "
         "State",
-        _NAMES: "AllowAccounts DenyAccounts AllowGroups AllowQos DenyQos",
+        _NAMES: "AllowAccounts DenyAccounts AllowGroups",
     }
 )
+_QOS_LISTS = ("allowqos", "denyqos")
 _NEEDED = {"realmemory", "state", "oversubscribe", "suspendtime", "resumetimeout", "suspendtimeout"}
 
 READ_ONLY = Code(
@@ -119,12 +120,22 @@ def check_on_cluster(
         *_name_is_free(spec, facts, before),
         *_fits_the_cluster(spec, facts, before),
         *_can_be_applied(
-            "partition_conf", spec.partition_conf, conf.PARTITION_KEYS, _PARTITION_KEYS
+            "partition_conf", _unproven(spec, before), conf.PARTITION_KEYS, _PARTITION_KEYS
         ),
     ]
     for index, group in enumerate(spec.node_groups):
         findings += _group_can_be_applied(f"node_groups.{index}", group, spec, facts)
     return findings
+
+
+def _unproven(spec: PartitionSpec, before: PartitionSpec | None) -> conf.Overrides:
+    """Slurm 25.11 stops on a QOS list with an unknown name. One that it runs with may stay."""
+    running = before.partition_conf if before else {}
+    return {
+        key: value
+        for key, value in spec.partition_conf.items()
+        if key.lower() not in _QOS_LISTS or (value or "") not in ("", setting(running, key))
+    }
 
 
 def _name_is_free(

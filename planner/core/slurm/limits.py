@@ -1,47 +1,30 @@
 """Whether Slurm has a setting as it is written. One value has many spellings: 60 is 1:00:00."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping
-from math import ceil, inf
+from math import inf
 from typing import NamedTuple
 
+from planner.core.rules.slurm.amounts import amount, minutes
 from planner.core.slurm.objects import is_on
 
 Shown = Mapping[str, str]
 """By slurm.conf's keys. A key is there only if slurmrestd shows it, and is empty if it is unset."""
 
-_ENDLESS = ("INFINITE", "UNLIMITED", "NONE", "-1")
-_ALL_16_BITS, _ALL_32_BITS = 2**16 - 1, 2**32 - 1
+_ALL_16_BITS = 2**16 - 1
 
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.lower().split(",")) - {"", "all"}
 
 
-def _amount(text: str) -> float | None:
-    if not text or text.upper() in _ENDLESS:
-        return inf if text else None
-    number = int(text[:-1]) * 1024 if text.upper().endswith("K") else int(text)
-    return inf if number >= _ALL_32_BITS else number
-
-
 def _short(text: str) -> float | None:
     """Slurm keeps the last two values of 16 bits for unset and endless."""
-    amount = _amount(text)
-    return None if amount is None or amount == _ALL_16_BITS - 1 else min(amount, _ALL_16_BITS)
+    number = amount(text)
+    return None if number is None or number == _ALL_16_BITS - 1 else min(number, _ALL_16_BITS)
 
 
 def _memory(text: str) -> float:
-    return _amount(text) or inf
-
-
-def _minutes(text: str) -> float | None:
-    if text.upper() in _ENDLESS or not re.search("[-:]", text):
-        return _amount(text)
-    # days-hours[:minutes[:seconds]], or [hours:]minutes:seconds
-    parts, units = re.split("[-:]", text), (86_400, 3_600, 60, 1)
-    units_given = units if "-" in text else units[-len(parts) :]
-    return ceil(sum(int(part) * unit for part, unit in zip(parts, units_given, strict=False)) / 60)
+    return amount(text) or inf
 
 
 class _Key(NamedTuple):
@@ -56,15 +39,15 @@ _KEYS = {
         ("AllowAccounts", "DenyAccounts", "AllowGroups", "AllowQos", "DenyQos", "Features"),
         _Key(_names, ""),
     ),
-    "MaxTime": _Key(_minutes, "INFINITE"),
-    "DefaultTime": _Key(_minutes, ""),
+    "MaxTime": _Key(minutes, "INFINITE"),
+    "DefaultTime": _Key(minutes, ""),
     "OverTimeLimit": _Key(_short, ""),
-    **dict.fromkeys(("MaxNodes", "MaxCPUsPerNode"), _Key(_amount, "INFINITE")),
-    **dict.fromkeys(("MinNodes", "GraceTime"), _Key(_amount, "0")),
-    **dict.fromkeys(("PriorityTier", "PriorityJobFactor", "Weight"), _Key(_amount, "1")),
+    **dict.fromkeys(("MaxNodes", "MaxCPUsPerNode"), _Key(amount, "INFINITE")),
+    **dict.fromkeys(("MinNodes", "GraceTime"), _Key(amount, "0")),
+    **dict.fromkeys(("PriorityTier", "PriorityJobFactor", "Weight"), _Key(amount, "1")),
     **dict.fromkeys(("MaxMemPerCPU", "MaxMemPerNode", "DefMemPerNode"), _Key(_memory, "")),
     "DefMemPerCPU": _Key(_memory),
-    "SuspendTime": _Key(_amount),
+    "SuspendTime": _Key(amount),
     **dict.fromkeys(("ResumeTimeout", "SuspendTimeout"), _Key(_short)),
     **dict.fromkeys(("Default", "RootOnly", "ReqResv", "LLN"), _Key(is_on, "NO")),
     "DisableRootJobs": _Key(is_on),

@@ -17,13 +17,8 @@ def for_account(spec: PartitionSpec, account: str) -> PartitionSpec:
     return spec.model_copy(update={"partition_conf": others | {"AllowAccounts": account}})
 
 
-def safe_overrides(given: conf.Overrides, known: conf.Keys) -> dict[str, str | None]:
-    """The rules report what this leaves out."""
-    return conf.in_slurms_spelling(conf.sifted("", given, known)[0], known)
-
-
 def node_conf_of(group: NodeGroup) -> dict[str, str | None]:
-    overrides = safe_overrides(group.node_conf, conf.NODE_KEYS)
+    overrides = conf.safe_overrides(group.node_conf, conf.NODE_KEYS)
     if not overrides.get("MemSpecLimit"):
         overrides.pop("MemSpecLimit", None)  # slurm-gcp does arithmetic on it, even on a null
     # Slurm takes one of the two counts of sockets.
@@ -49,7 +44,7 @@ def partition_conf_of(spec: PartitionSpec) -> dict[str, str | None]:
     # Flex-start machines may be days in coming.
     waits = any(group.provisioning.is_flex_start for group in spec.node_groups)
     patient = {"ResumeTimeout": str(LONGEST_TIMEOUT)} if waits else {}
-    return own | safe_overrides(spec.partition_conf, conf.PARTITION_KEYS) | patient
+    return own | conf.safe_overrides(spec.partition_conf, conf.PARTITION_KEYS) | patient
 
 
 def partition_for(spec: PartitionSpec) -> Partition:

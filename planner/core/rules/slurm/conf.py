@@ -22,6 +22,14 @@ _WORDS = r"[\w.,:=/@+\[\]-]+"
 _LIST = rf'{_WORDS}|"{_WORDS}"'
 _CPU_BIND = r"none|socket|ldom|core|thread|off"
 _OVERSUBSCRIBE = r"NO|EXCLUSIVE|(YES|FORCE)(:[0-9]{1,4})?"
+_HOW_TO_WRITE = {
+    _NUMBER: "Use a whole number of up to nine digits, with no unit.",
+    _UP_TO_65535: "Use a whole number up to 65535.",
+    _LIMIT: "Use a whole number, or UNLIMITED.",
+    _TIME: "Write a time as 90 (minutes), 2:00:00 or 1-12:00:00, or use UNLIMITED.",
+    _SWITCH: "Use YES or NO.",
+    _LIST: "Use plain names, with commas between them and no spaces.",
+}
 
 Overrides = Mapping[str, str | None]
 Keys = Mapping[str, tuple[str, str]]
@@ -100,8 +108,9 @@ def sifted(path: str, given: Overrides, known: Keys) -> tuple[dict[str, str | No
     return safe, list(filter(None, faults.values()))
 
 
-def in_slurms_spelling(safe: Overrides, known: Keys) -> dict[str, str | None]:
-    return {known[key.lower()][0]: value for key, value in safe.items()}
+def safe_overrides(given: Overrides, known: Keys) -> dict[str, str | None]:
+    """In Slurm's spelling. The rules report what this leaves out."""
+    return {known[key.lower()][0]: value for key, value in sifted("", given, known)[0].items()}
 
 
 def _fault(path: str, key: str, value: str | None, known: Keys) -> Finding | None:
@@ -110,8 +119,10 @@ def _fault(path: str, key: str, value: str | None, known: Keys) -> Finding | Non
     if key.lower() not in known or not key.isascii():
         fix = use_nearest(key, (name for name, _ in known.values()))
         return UNKNOWN_KEY(path, f"Slurm has no setting called {key} on this line.", fix)
-    if value is not None and not re.fullmatch(known[key.lower()][1], value, re.I | re.ASCII):
-        return BAD_VALUE(path, f"{value[:80]!r} is not a safe value for {key}.")
+    pattern = known[key.lower()][1]
+    if value is not None and not re.fullmatch(pattern, value, re.I | re.ASCII):
+        message = f"{value[:80]!r} is not a safe value for {key}."
+        return BAD_VALUE(path, message, _HOW_TO_WRITE.get(pattern, ""))
     return None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from planner.core.findings import Code, Finding, Severity
 from planner.core.group_settings import GresMode
-from planner.core.rules.slurm import sources
+from planner.core.rules.slurm import conf, sources
 from planner.core.rules.slurm.design import GroupDesign
 from planner.core.rules.slurm.shape import cpus_of, threads_of
 from planner.core.wording import count, one_of
@@ -97,6 +97,9 @@ def _jobs_can_share(design: GroupDesign) -> Iterator[Finding]:
     if design.partition.exclusive:
         message = f"{design.partition.name} is exclusive, so each job takes a whole node."
         yield EXCLUSIVE("sharing", message)
+    elif key := _whole_nodes_by(design.partition.partition_conf):
+        message = f"With {key}=EXCLUSIVE, each job takes a whole node."
+        yield EXCLUSIVE("sharing", message, f"Remove {key} from partition_conf.")
     if machine and mode is GresMode.SHARD:  # MPS shares are often percentages, not jobs
         cores = cpus_of(group, machine) // threads_of(group, machine)
         if cores < group.shares:
@@ -107,6 +110,12 @@ def _jobs_can_share(design: GroupDesign) -> Iterator[Finding]:
     message = f"Jobs that ask for {mode} are refused unless the cluster lists it in GresTypes."
     fix = f"Add GresTypes=gpu,{mode} to the slurm.conf template, after `include cloud.conf`."
     yield NEEDS_PREPARING("sharing", message, fix)
+
+
+def _whole_nodes_by(partition_conf: conf.Overrides) -> str | None:
+    given = conf.safe_overrides(partition_conf, conf.PARTITION_KEYS)
+    key = "OverSubscribe" if given.get("OverSubscribe") else "Shared"
+    return key if (given.get(key) or "").upper() == "EXCLUSIVE" else None
 
 
 GROUP_RULES = (sharing_is_possible,)
