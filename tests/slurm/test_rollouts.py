@@ -177,6 +177,20 @@ def test_a_stock_out_can_be_settled_with_the_nodes_that_came(hpc, cloud):
     assert (sizes(hpc.pool().spec), len(hpc.vms())) == ([(5, 1)], 5)
 
 
+@pytest.mark.parametrize("operation_seconds", [30])
+def test_the_offer_to_keep_counts_a_vm_that_is_still_booting(hpc, cloud):
+    cloud.stock(1, machine_type="g2-standard-24")
+    request = hpc.approved(infer(static_nodes=3))
+    for _ in range(2):  # for the template, and for the controller
+        hpc.roll_out(request, turns=2)
+        cloud.wait(31)
+    hpc.roll_out(request, turns=2)
+    assert (hpc.pool().nodes_ready, at(request).nodes_ready) == (0, 1)
+    rollouts.choose(hpc.acme.dev, request, choice="keep")
+    hpc.roll_out(request, between=lambda: cloud.wait(31))
+    assert (request.outcome, sizes(hpc.pool().spec)) == ("Kept 1 of 3 nodes.", [(1, 5)])
+
+
 def test_a_cancel_in_a_stock_out_keeps_what_came_as_on_gke(hpc, cloud):
     hpc.apply()
     cloud.stock(1, machine_type="g2-standard-24")

@@ -26,7 +26,10 @@ class AwaitVms(Looks):
         step.nodes_ready = sum(vm.is_up for vm in vms)
         step.nodes_wanted = sum(map(len, static.values()))
         if len(vms) < step.nodes_wanted:
-            raise self._why_missing(survey.config.cluster, list(static))
+            why = self._why_missing(survey.config.cluster, list(static))
+            if not isinstance(why, Waiting):  # "keep" also keeps those that are still booting
+                step.nodes_ready = len(vms)
+            raise why
         if step.nodes_ready < step.nodes_wanted:
             raise Waiting
 
