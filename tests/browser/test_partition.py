@@ -23,6 +23,10 @@ def test_from_new_pool_to_a_partition_that_slurm_confirms(sign_in, tmp_path):
         second.get_by_label("Spot").check()
         expect(panel).to_contain_text("with all 9 running")
         expect(first.get_by_label("Shards")).to_be_checked()
+        for name in ("slurm.conf", "gres.conf"):  # neither counts as sending the form
+            with dev.expect_download() as download:
+                panel.get_by_role("button", name=name).click()
+            assert download.value.suggested_filename == f"infer-{name}"
         dev.get_by_role("button", name="Submit for approval").click()
         expect(dev.locator("#state")).to_have_text("Pending")
 

@@ -58,10 +58,10 @@ for (const [name, hidden] of [["sendError", false], ["responseError", false], ["
   });
 }
 
-// A second click on a slow connection would make a second request.
+// A second click on a slow connection would make a second request. A download makes none.
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.method !== "post") return;
+  if (form.method !== "post" || event.submitter?.hasAttribute("data-download")) return;
   const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) return event.preventDefault();
   if (form.dataset.sent) event.preventDefault();
