@@ -133,6 +133,23 @@ def test_mig_is_refused_and_exported(hpc, acme, as_):
     assert "Gres=gpu:1g.5gb:7" in dev.send(url, name="cut", export="slurm-conf").text
 
 
+def test_a_cluster_with_no_known_region_says_why_and_is_exported_to(hpc, acme, as_):
+    v5 = fleet.register_slurm_cluster(
+        acme.admin,
+        project=acme.project,
+        bucket="gs://acme-ml-slurm/old-files",
+        service_accounts=[ACCOUNT],
+        teams=[acme.vision],
+    )
+    hpc.sync()
+    v5.refresh_from_db()
+    dev, url = as_(acme.dev), f"{DESIGN}&cluster=old"
+    assert v5.facts.why_read_only in text_of(dev.get(url))
+    exported = dev.send(url, name="far", export="blueprint-v5", **group(0, zones=["us-east4-a"]))
+    assert "zone: us-east4-a" in exported.text
+    assert "machine_type: g2-standard-8" in exported.text
+
+
 def test_a_change_touches_only_what_was_edited(hpc, acme, as_):
     spec = mixed(partition_conf={"MaxTime": "60", "DefMemPerCPU": None})
     unlisted = {"zones": ["us-central1-b", "us-central1-a"], "disk_labels": {"a": "b"}}

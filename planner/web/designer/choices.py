@@ -66,7 +66,8 @@ class Choices:
         granted = [only] if only else team.clusters.filter(kind=kind).select_related("project")
         clusters = {each.name: each for each in granted}
         offered = (
-            (name, f"{name} · {each.location or 'not read yet'}") for name, each in clusters.items()
+            (name, f"{name} · {each.location or 'region unknown'}")
+            for name, each in clusters.items()
         )
         cluster = clusters[self.pick("cluster", offered)]
         self.adapts = adapts
@@ -98,7 +99,8 @@ class Choices:
     def offer_from(self, blank: Design, cluster: Cluster) -> None:
         design = self._hardware(blank, needs_gpu=False)
         reserved_zones = self._provisioning(design)
-        self._zones(reserved_zones or design.usable_zones)
+        usable = design.usable_zones if design.region else sorted(design.availability.possible)
+        self._zones(reserved_zones or usable)
         self._sharing(design)
         self._disks(design.machine)
         self._software(cluster)

@@ -1,6 +1,7 @@
 """The GPUs and machines that the designer lists, and what it calls them."""
 
 import math
+from collections.abc import Iterable
 from functools import lru_cache
 
 from planner.core.catalog import Catalog, Gpu, Machine, region_of
@@ -16,7 +17,7 @@ def hosts_of(catalog: Catalog, gpu_name: str, region: str) -> list[Machine]:
         if (machine.gpu == gpu.name or machine.takes_attached_gpus)
         and gpu_counts(gpu, machine)
         and not machine.needs_compact_placement
-        and any(region_of(zone) == region for zone in catalog.where(machine, gpu.name).possible)
+        and _reaches(catalog.where(machine, gpu.name).possible, region)
     )
     return sorted(machines, key=lambda machine: (machine.gpu_count, machine.vcpus, machine.name))
 
@@ -26,10 +27,14 @@ def without_gpus(catalog: Catalog, region: str) -> list[Machine]:
     machines = (
         machine
         for machine in catalog.machines.values()
-        if not machine.gpu
-        and any(region_of(zone) == region for zone in catalog.where(machine).possible)
+        if not machine.gpu and _reaches(catalog.where(machine).possible, region)
     )
     return sorted(machines, key=lambda machine: (machine.series, machine.vcpus, machine.name))
+
+
+def _reaches(zones: Iterable[str], region: str) -> bool:
+    """A Slurm cluster that is export only may have no known region. Then any will do."""
+    return any(region in ("", region_of(zone)) for zone in zones)
 
 
 def gpu_counts(gpu: Gpu, machine: Machine) -> list[int]:
