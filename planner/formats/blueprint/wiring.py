@@ -171,5 +171,8 @@ def _sharing_is_prepared(controller: Module, members: Iterable[Module]) -> Itera
     for module in members:
         gres = module["node_conf.Gres"]
         if gres.is_set and re.search(r"\b(shard|mps):", str(gres.value)):
-            message = f"{controller.id} has the stock slurm.conf, so GPU sharing is dropped."
+            message = (
+                f"Slurm drops the GPU sharing of {module.id}, since the module {controller.id} has "
+                "the stock slurm.conf, whose GresTypes is only gpu."
+            )
             yield Located(NOT_PREPARED("", message), gres.place or module.place, module.id)
