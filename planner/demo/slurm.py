@@ -1,4 +1,4 @@
-"""Acme's Slurm cluster: Terraform's partitions, and one that a team asked for."""
+"""Acme's Slurm clusters: Terraform's partitions, and one that a team asked for."""
 
 from django.conf import settings
 
@@ -7,6 +7,8 @@ from planner.demo.slurm_address import BUCKET, RESTD_PATH
 from planner.demo.stage import Stage, refresh, user
 from planner.fleet import services as fleet
 from planner.teams.models import Team
+
+_ACCOUNT = "slurm-compute@acme-ml.iam.gserviceaccount.com"
 
 
 def play(stage: Stage) -> None:
@@ -17,14 +19,22 @@ def play(stage: Stage) -> None:
         project=project,
         bucket=f"gs://{BUCKET}/hpc-files",
         teams=list(Team.objects.filter(name__in=["vision", "speech", "research"])),
-        service_accounts=["slurm-compute@acme-ml.iam.gserviceaccount.com"],
+        service_accounts=[_ACCOUNT],
         network_tags=["gpu-nodes"],
         restd_url=settings.CLOUD_ENDPOINT + RESTD_PATH,
         restd_user="planner",
         restd_token="sandbox-jwt",
     )
+    stage.call("POST", "/sandbox/slurm/clusters", cluster="render", has_shards=False)
+    unprepared = fleet.register_slurm_cluster(
+        admin,
+        project=project,
+        bucket=f"gs://{BUCKET}/render-files",
+        teams=list(Team.objects.filter(name__in=["vision", "research"])),
+        service_accounts=[_ACCOUNT],
+    )
     refresh(project)
-    for terraforms in cluster.pools.all():
+    for terraforms in (*cluster.pools.all(), *unprepared.pools.all()):
         fleet.assign_pool(admin, terraforms, team=Team.objects.get(name="research"))
     shards = {"mode": "shard", "clients": 4}
     alignment = stage.ask(

@@ -56,6 +56,11 @@ class TestCompany(TestCase):
                 assert all(row.fits for row in proposal.headroom)
         assert not brake_on(Cluster.objects.get(name="train"))
 
+    def test_the_first_slurm_cluster_is_prepared_for_shards_and_the_second_is_not(self):
+        clusters = Team.objects.get(name="vision").clusters.slurm()
+        shown = [(each.name, each.facts.has_shards, each.facts.controller) for each in clusters]
+        assert shown == [("hpc", True, "up"), ("render", False, "unknown")]
+
     def test_nothing_claims_the_spare_reservation(self):
         spare = Reservation.objects.get(name="h100-spare")
         assert (spare.zone, spare.machine_type, spare.free) == ("us-central1-a", "a3-highgpu-8g", 4)

@@ -28,6 +28,7 @@ class InCluster(BaseModel, extra="forbid"):
 
 class NewCluster(BaseModel, extra="forbid"):
     cluster: str = Field(pattern=r"^[a-z][a-z0-9]{0,9}$")
+    has_shards: bool = True
 
 
 class Named(InCluster):
@@ -92,9 +93,10 @@ def upset_controller(call: Call) -> Json:
 
 @api.route("POST", "/clusters")
 def add_cluster(call: Call) -> Json:
-    name = call.body(NewCluster).cluster
+    new = call.body(NewCluster)
+    name = new.cluster
     require(not controllers(call.cloud).get(name), f"There is a Slurm cluster {name} already.")
-    hpc.found(call.cloud, name, static_nodes=0)
+    hpc.found(call.cloud, name, static_nodes=0, has_shards=new.has_shards)
     return {}
 
 

@@ -18,18 +18,20 @@ SelectTypeParameters=CR_Core_Memory
 AuthAltTypes=auth/jwt
 ClusterName={name}
 include cloud.conf
-GresTypes=gpu,shard
 """
 
 
-def found(cloud: Cloud, cluster: str = "hpc", static_nodes: int = 2) -> None:
+def found(
+    cloud: Cloud, cluster: str = "hpc", *, static_nodes: int = 2, has_shards: bool = True
+) -> None:
     storage.buckets(cloud)[_BUCKET] = _PROJECT
+    slurm_conf = _SLURM_CONF + "GresTypes=gpu,shard\n" * has_shards
     settings = {"project": _PROJECT, "slurm_cluster_name": cluster, "hybrid": False}
     _store(
         cloud,
         cluster,
         "config.yaml",
-        settings | {"cloud_parameters": {}, "slurm_conf_tpl": _SLURM_CONF},
+        settings | {"cloud_parameters": {}, "slurm_conf_tpl": slurm_conf},
     )
     v100 = {"guestAccelerators": [{"acceleratorType": "nvidia-tesla-v100", "acceleratorCount": 2}]}
     spot = {"preemptible": True, "provisioningModel": "SPOT", "onHostMaintenance": "TERMINATE"}
