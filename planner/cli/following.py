@@ -19,6 +19,11 @@ _ENDS = {
     "cancelled": Exit.REJECTED,
     "failed": Exit.FAILED,
 }
+_STATES_IN_WORDS = {
+    "draft": "is a draft",
+    "pending": "is awaiting approval",
+    "failed": "has failed",
+}
 
 
 def follow(client: Client, request: Json, deadline: float) -> Exit:
@@ -54,9 +59,9 @@ def _why_not_wait(client: Client, request: Json, deadline: float) -> str:
 
 
 def _news(request: Json) -> str:
-    state = {"pending": "awaiting approval", "draft": "a draft"}.get(request["state"])
+    state = _STATES_IN_WORDS.get(request["state"], f"is {request['state']}")
     detail = request["outcome"] or request.get("waiting_for") or request["page_url"]
-    return f"Request #{request['id']} is {state or request['state']}: {detail}"
+    return f"Request #{request['id']} {state}: {detail}"
 
 
 def say(line: str) -> None:

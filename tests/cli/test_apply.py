@@ -93,7 +93,9 @@ def test_a_rejection_and_a_failure_have_their_own_codes(served, meanwhile, cloud
 
     cloud.fault(method="POST", status=400)
     meanwhile(lambda request: served.roll_out(served.approve(request)))
-    assert apply(native(), "--wait").exit_code == 5
+    failed = apply(native(), "--wait")
+    assert failed.exit_code == 5
+    assert "has failed: Google refused the request" in failed.stdout
 
 
 def test_waiting_outlasts_a_failure_of_the_server(served, meanwhile, monkeypatch):
