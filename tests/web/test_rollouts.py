@@ -1,7 +1,9 @@
+import pytest
+
 from tests.api.client import Caller
 from tests.kubernetes import Pods
 from tests.rollouts.support import fixed, held_up
-from tests.support import l4
+from tests.support import TRAIN_POOLS, l4
 from tests.web.conftest import text_of
 
 
@@ -31,13 +33,16 @@ def test_an_approver_sees_the_jobs_and_their_data_before_allowing_eviction(acme,
     page = f"/requests/{request.pk}/evict/"
     for words in ("default/train-0", "data on the node", "1 Local SSD"):
         assert words in text_of(approver.get(page))
+    assert "The deadline stops no job" in text_of(as_(acme.dev).get(f"/requests/{request.pk}/"))
     assert "Tick at least one job." in text_of(approver.post(page))
     assert approver.send(page).status_code == 302
     assert acme.roll_out(request).state == "applied"
 
 
-def test_the_jobs_on_a_shared_pool_are_named_only_to_approvers(acme, cloud, as_):
-    acme.apply(l4(shared_between_teams=True))
+@pytest.mark.parametrize("is_approved", [True, False], ids=["as approved", "by hand"])
+def test_the_jobs_on_a_shared_pool_are_named_only_to_approvers(acme, cloud, as_, is_approved):
+    acme.apply(l4(shared_between_teams=is_approved))
+    cloud.call("PUT", f"{TRAIN_POOLS}/l4-shared", {"taints": {"taints": []}})
     Pods(cloud).run(name="secret-model")
     request = held_up(acme, action="delete")
     page, rollout = f"/requests/{request.pk}/", f"rollouts/{request.pk}/"

@@ -86,7 +86,8 @@ class Item(models.Model):
     @property
     def hides_jobs(self) -> bool:
         """Whether its pool may run other teams' jobs, whose names only an approver may see."""
-        return any(spec and spec.shared_between_teams for spec in (self.before, self.after))
+        specs = (self.before, self.after, self.pool.seen if self.pool else None)
+        return any(spec and spec.shared_between_teams for spec in specs)
 
     def shows_jobs_to(self, user: User) -> bool:
         return user.can_approve or not self.hides_jobs

@@ -75,7 +75,8 @@ def _is_shown(step: Step) -> bool:
 def _row(step: Step, user: User, *, can_steer: bool) -> Row:
     icon = "circle-pause" if step.needs_a_person else _ICONS.get(Step.State(step.state))
     buttons = [_button(step, Choice(name)) for name in step.choices] if can_steer else []
-    return Row(step, icon or "circle-dashed", buttons, step.lane.shows_jobs_to(user))
+    shows_jobs = bool(step.jobs_json) and step.lane.shows_jobs_to(user)
+    return Row(step, icon or "circle-dashed", buttons, shows_jobs)
 
 
 def _button(step: Step, choice: Choice) -> Button:
