@@ -55,7 +55,12 @@ def slots_of(design: Design) -> Slots | None:
 
 
 def pod_snippet(
-    spec: NodePoolSpec, team: str, *, has_pool_label: bool = True, hami: HamiCluster | None = None
+    spec: NodePoolSpec,
+    team: str,
+    *,
+    has_pool_label: bool = True,
+    hami: HamiCluster | None = None,
+    gpus: int = 1,
 ) -> str:
     """The part of a pod's spec that schedules it on this pool."""
     taints = (*marks.node_taints(spec, team), *([marks.GPU_TAINT] if spec.gpu else []))
@@ -69,7 +74,7 @@ def pod_snippet(
     if spec.gpu and spec.sharing.mode is SharingMode.HAMI:
         pod["containers"] = [_hami_container(spec.sharing, hami or HamiCluster())]
     elif spec.gpu:
-        pod["containers"] = [{"name": "main", "resources": {"limits": {GPU_RESOURCE: 1}}}]
+        pod["containers"] = [{"name": "main", "resources": {"limits": {GPU_RESOURCE: gpus}}}]
     return yaml.dump(pod, Dumper=yaml.CSafeDumper, sort_keys=False)
 
 

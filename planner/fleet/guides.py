@@ -5,7 +5,7 @@ from planner.core.kinds import Spec
 from planner.core.partition import PartitionSpec
 from planner.core.slurm.names import node_list
 from planner.core.slurm.usage import commands
-from planner.core.spec import NodePoolSpec
+from planner.core.spec import NodePoolSpec, SharingMode
 from planner.core.usage import pod_snippet
 from planner.data import builtin_catalog
 from planner.fleet.models import Cluster, Pool
@@ -28,4 +28,8 @@ def pod_guide(spec: Spec, cluster: Cluster, team: str, pool: Pool | None = None)
     if not isinstance(spec, NodePoolSpec):
         return None
     has_label = pool is None or pool.has_pool_label
-    return pod_snippet(spec, team, has_pool_label=has_label, hami=cluster.hami_settings)
+    machine, gpus = builtin_catalog().machines.get(spec.machine_type), 1
+    is_whole = spec.sharing.mode is SharingMode.NONE
+    if machine and machine.gpu_network and spec.extra_networks and is_whole:
+        gpus = int(machine.gpu_count)  # only a pod that has the whole node can use those networks
+    return pod_snippet(spec, team, has_pool_label=has_label, hami=cluster.hami_settings, gpus=gpus)

@@ -6,6 +6,7 @@ import yaml
 from planner.addons import services
 from planner.addons.manifests import read_installer
 from planner.core.refusals import Conflict, Invalid
+from planner.fleet.guides import pod_guide
 from tests.addons.conftest import said
 from tests.addons.samples import IMAGE, INSTALLER, JOB, NETWORKS, declare_networks, tcpx
 from tests.api.client import Caller
@@ -83,3 +84,10 @@ def test_two_installers_cannot_fight_over_one_object(acme):
     register(acme, protocol="tcpxo")
     with pytest.raises(Invalid, match="TCPX on train has a different DaemonSet"):
         register(acme, INSTALLER.replace("nccl:v1", "nccl:v2"), "tcpxo")
+
+
+@pytest.mark.parametrize(("networks", "gpus"), [(NETWORKS, 8), ([], 1)])
+def test_the_snippet_asks_for_as_many_gpus_as_the_sidecar_needs(acme, networks, gpus):
+    spec = acme.preview(tcpx(extra_networks=networks)).items[0].after
+    [container] = yaml.safe_load(pod_guide(spec, acme.cluster, "vision"))["containers"]
+    assert container["resources"]["limits"] == {"nvidia.com/gpu": gpus}

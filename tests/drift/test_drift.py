@@ -109,10 +109,13 @@ def test_losing_the_planners_own_labels_is_drift_to_revert(acme, cloud, look, le
     assert (acme.pool().spec, look(), verbs(drift)[-1]) == (wanted, None, "reverted")
 
 
-def test_losing_the_teams_taint_is_drift_to_revert(acme, cloud, look):
+@pytest.mark.parametrize(
+    "left", [[], [{"key": "gpu-planner/team", "value": "speech", "effect": "NO_SCHEDULE"}]]
+)
+def test_losing_the_teams_taint_is_drift_to_revert(acme, cloud, look, left):
     acme.apply()
     approved = cloud.pools()["l4-shared"]["config"]["taints"]
-    update(cloud, taints={"taints": []})
+    update(cloud, taints={"taints": left})
     assert look().summary == "Open to other teams: approved no, live yes."
 
     request = services.resolve(acme.dev, look(), Remedy.REVERT).request

@@ -263,6 +263,9 @@ class Pool(NodeCounts, SpecSummary):
     def observe(self, live: LivePool) -> None:
         """The caller has made sure that this is the same pool."""
         self.observed = live.spec.as_json() | {"name": self.name}
+        owners = {taint.value for taint in live.taints if taint.key == marks.TEAM_KEY}
+        if owners and self.has_pool_label and self.team and self.team.name not in owners:
+            self.observed["shared_between_teams"] = True  # its taint now lets another team in
         self.unheld_settings = list(live.unheld)
         self.selector_labels = {k: v for k, v in live.labels.items() if k in marks.SELECTOR_KEYS}
         self.status, self.problem = live.status, live.problem
