@@ -1,11 +1,12 @@
 """How values are shown, in templates and table cells alike. Unknown never reads as zero."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
+from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from planner.core import wording
@@ -97,6 +98,11 @@ def links(targets: Iterable[tuple[str, object]]) -> SafeString:
 
 def with_detail(main: object, detail: object) -> SafeString:
     return format_html('{}<small class="detail">{}</small>', main, detail)
+
+
+def with_code(text: str) -> SafeString:
+    """What stands between backticks is a line to copy."""
+    return SafeString(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 def meter(part: float, whole: float, label: str) -> SafeString:

@@ -6,6 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from planner.fleet.models import Pool
 from planner.teams import tokens
 from planner.teams.models import Role, Team
+from planner.web import formats
 from tests.support import h100, l4
 from tests.web.conftest import text_of
 
@@ -141,3 +142,8 @@ def test_queries_do_not_grow_with_the_rows(acme, as_):
 
     assert counts() == few
     assert max(few.values()) <= 34
+
+
+def test_backticks_mark_code_and_the_rest_stays_text():
+    shown = formats.with_code("Add `a=<b>` after <i>, or `not")
+    assert shown == "Add <code>a=&lt;b&gt;</code> after &lt;i&gt;, or `not"

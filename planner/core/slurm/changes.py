@@ -158,7 +158,7 @@ def plan_steps(
 
 def emptying(name: str) -> list[PlannedStep]:
     return [
-        step(StepKind.CLOSE_NODES, f"Close the nodes that {name} loses to new jobs"),
+        step(StepKind.CLOSE_NODES, f"Start no new job on the nodes that {name} gives up"),
         step(StepKind.AWAIT_JOBS, "Wait for their jobs to end, and their VMs to go"),
     ]
 

@@ -26,6 +26,7 @@ register.filter(formats.usd)
 register.filter(formats.usd_change)
 register.filter(formats.usd_range)
 register.filter(formats.usd_signed)
+register.filter(formats.with_code)
 
 
 @register.simple_tag
