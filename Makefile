@@ -17,8 +17,9 @@ demo: install  ## Such as: make demo ARGS="--port 8080"
 
 install: .venv/installed
 
+# Reordered, the slowest files would come last, since they have the fewest tests.
 test: .venv/installed-dev  ## Such as: make test ARGS=tests/core
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

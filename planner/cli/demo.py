@@ -68,16 +68,20 @@ def _open_database(data_dir: Path) -> tuple[bool, Path, Path]:
             "This database holds data that the demo did not make. "
             "Choose another with --data-dir or DATABASE_URL."
         )
-    migrate()
-    accept_new_home()  # a copy of a demo has its own cloud with it
-    state_file = data_dir / f"sandbox-{Installation.objects.get().uid.hex}.db"
+
+    def state_file() -> Path:
+        uid = Installation.objects.values_list("uid", flat=True).get()
+        return data_dir / f"sandbox-{uid.hex}.db"
+
     sign_ins_file = data_dir / "sign-ins.json"
-    if not is_new and not (state_file.exists() and sign_ins_file.exists()):
+    if not is_new and not (state_file().exists() and sign_ins_file.exists()):
         raise CannotRun(
             f"This database holds a demo whose sandbox and sign-ins are not in {data_dir}. "
             "Give its own --data-dir, or use an empty database."
         )
-    return is_new, state_file, sign_ins_file
+    migrate()
+    accept_new_home()  # a copy of a demo has its own cloud with it
+    return is_new, state_file(), sign_ins_file
 
 
 def _found(state_file: Path, sign_ins: "SignIns", extra_pools: int) -> None:
