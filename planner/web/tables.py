@@ -3,13 +3,15 @@
 import csv
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from functools import cached_property
+from typing import Any, Generic, TypeVar, cast
 
 from django import forms
 from django.db.models import F, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils.html import format_html_join
+from django.utils.html import conditional_escape, format_html
+from django.utils.safestring import SafeString
 from django.utils.text import slugify
 from django_filters import FilterSet
 
@@ -34,6 +36,10 @@ class Column(Generic[Row]):
     @property
     def key(self) -> str:
         return slugify(self.label)
+
+    @cached_property
+    def opening_tag(self) -> str:
+        return format_html('<td class="{}" data-label="{}">', self.style, self.label)
 
 
 class Paging(forms.Form):
@@ -111,11 +117,11 @@ def _heading(column: Column[Any], order: str, *, is_sortable: bool) -> dict[str,
 
 def _cells(row: object, columns: Sequence[Column[Any]]) -> str:
     cells = (
-        (column.style, column.label, show(row))
+        f"{column.opening_tag}{conditional_escape(cast(str, show(row)))}</td>"
         for column in columns
         if (show := column.cell or column.value)
     )
-    return format_html_join("", '<td class="{}" data-label="{}">{}</td>', cells)
+    return SafeString("".join(cells))
 
 
 def _export(rows: Iterable[Any], columns: Sequence[Column[Any]], name: str) -> HttpResponse:

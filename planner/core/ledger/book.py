@@ -1,7 +1,7 @@
 """Every account together, and whether they have room for more."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -26,9 +26,9 @@ class Ledger:
     def accounts(self) -> dict[Supply, Account]:
         return self._posted[0]
 
-    @property
-    def reservations(self) -> Iterator[tuple[Reserved, Account]]:
-        return ((each, self.accounts[each]) for each in self.supplies if isinstance(each, Reserved))
+    @cached_property
+    def reservations(self) -> list[tuple[Reserved, Account]]:
+        return [(each, self.accounts[each]) for each in self.supplies if isinstance(each, Reserved)]
 
     def gpu_quotas(
         self, project: str, region: str, hardware: Hardware, model: str

@@ -2,7 +2,7 @@ from functools import partial
 from operator import attrgetter
 
 from django import forms
-from django.db.models import Func, OuterRef, Subquery
+from django.db.models import Func, OuterRef, Prefetch, Subquery
 from django.forms import model_to_dict
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
@@ -12,6 +12,7 @@ from planner.fleet import services
 from planner.fleet.filters import ClusterFilter
 from planner.fleet.models import Cluster, Pool
 from planner.fleet.selectors import site_of
+from planner.teams.models import Team
 from planner.web import formats
 from planner.web.forms.admin import (
     ClusterForm,
@@ -23,7 +24,7 @@ from planner.web.http import Visit, admin_only, form_page, posted
 from planner.web.tables import Column, filtered_table
 from planner.web.views.shared import team_names
 
-_pool_count = attrgetter("pool_count")
+_pool_count, _teams = attrgetter("pool_count"), attrgetter("granted")
 
 
 def _changes(cluster: Cluster) -> str:
@@ -66,6 +67,7 @@ def index(request: Visit) -> HttpResponse:
     pools = Pool.objects.visible_to(user).existing().filter(cluster=OuterRef("pk")).order_by()
     counted = pools.values(count=Func("pk", function="COUNT"))
     rows = Cluster.objects.visible_to(user).annotate(pool_count=Subquery(counted))
+    granted = Prefetch("teams", Team.objects.all(), "granted")  # a list is quicker than a manager
     columns: list[Column[Cluster]] = [
         Column(
             "Cluster",
@@ -84,7 +86,7 @@ def index(request: Visit) -> HttpResponse:
             sort="status",
         ),
         Column("Changes", _changes, style="wrap"),
-        Column("Teams", lambda row: team_names(list(row.teams.all()), user), style="wrap"),
+        Column("Teams", lambda row: team_names(_teams(row), user), style="wrap"),
         Column("Pools", _pool_count, _pools_link, sort="pool_count", style="number"),
         Column("Seen", lambda row: row.seen_at, lambda row: formats.ago(row.seen_at), "seen_at"),
     ]
@@ -92,7 +94,7 @@ def index(request: Visit) -> HttpResponse:
         columns.append(Column("", None, _manage_link if user.is_admin else _inside, style="action"))
     return filtered_table(
         request,
-        rows.order_by("name").select_related("project").prefetch_related("teams"),
+        rows.order_by("name").select_related("project").prefetch_related(granted),
         ClusterFilter,
         columns,
         title="Clusters",
