@@ -3,6 +3,7 @@
 import argparse
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from bench import reads
@@ -13,12 +14,10 @@ parser.add_argument("--pools", type=int, nargs="+", default=[1000, 10_000])
 parser.add_argument("--user", default="admin", help="Such as vision-dev, who sees one team.")
 asked = parser.parse_args()
 
-times, starts, megabytes = [], [], []
-for pools in asked.pools:
-    with tempfile.TemporaryDirectory() as scratch, running_demo(Path(scratch), pools) as demo:
-        times.append(reads.measure(demo, asked.user))
-        starts.append(demo.start_seconds)
-        megabytes.append(demo.megabytes())
+with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
+    demos = [running.enter_context(running_demo(Path(scratch, str(n)), n)) for n in asked.pools]
+    times = reads.measure(demos, asked.user)
+    starts, megabytes = [each.start_seconds for each in demos], [each.megabytes() for each in demos]
 
 
 def show(label: str, figures: list[float | None], missed: str = "") -> None:

@@ -2,15 +2,19 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from html import unescape
+from itertools import product
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import requests
 
 from bench.demo import Demo
 
-_RUNS = 9
+_ROUNDS, _CALLS_IN_A_ROUND = 3, 3
 _SPEC = {"name": "bench", "machine_type": "g2-standard-8", "min_nodes": 1, "max_nodes": 4}
 _OWNER = {"team": "vision", "cluster": "train"}
 KEYSTROKE: dict[str, Any] = {
@@ -57,7 +61,18 @@ def keystroke(session: requests.Session, url: str) -> dict[str, Any]:
     return KEYSTROKE | {"data": KEYSTROKE["data"] | {"offers": offers}}
 
 
-def measure(demo: Demo, username: str) -> dict[str, Timing]:
+def measure(demos: Sequence[Demo], username: str) -> list[dict[str, Timing]]:
+    """The demos take turns, over several rounds, so that a slow spell of the machine hits all."""
+    calls = [_calls(demo, username) for demo in demos]
+    timings = [defaultdict[str, list[Timing]](list) for _ in demos]
+    for _, label in product(range(_ROUNDS), sorted(calls[-1])):
+        for its_calls, taken in zip(calls, timings, strict=True):
+            if call := its_calls.get(label):
+                taken[label] += (call() for _ in range(_CALLS_IN_A_ROUND))
+    return [{label: median_low(each) for label, each in taken.items()} for taken in timings]
+
+
+def _calls(demo: Demo, username: str) -> dict[str, Callable[[], Timing]]:
     """Finding each has warmed it up."""
     session = demo.session(username)
     found = (*pages(session, demo.url), *_endpoints(session, demo.url))
@@ -71,10 +86,7 @@ def measure(demo: Demo, username: str) -> dict[str, Timing]:
             raise RuntimeError(f"{path} answered {response.status_code} from {response.url}")
         return Timing((time.perf_counter() - started) * 1000, len(response.content))
 
-    return {
-        label: sorted(timed(*call) for _ in range(_RUNS))[_RUNS // 2]
-        for label, call in sorted(calls.items())
-    }
+    return {label: partial(timed, *call) for label, call in calls.items()}
 
 
 def pages(session: requests.Session, url: str) -> Iterator[tuple[str, str]]:
