@@ -6,7 +6,6 @@ from google.cloud import container_v1 as gke
 
 from planner.cloud import node_settings
 from planner.cloud.node_pools import (
-    BLOCK,
     DRIVERS,
     EFFECTS,
     INSTALLATION_LABEL,
@@ -17,6 +16,7 @@ from planner.cloud.node_pools import (
 )
 from planner.cloud.unheld import unheld_settings
 from planner.core import marks
+from planner.core.blocks import reservation_and_block
 from planner.core.hami import NODE_LABELS as HAMI_LABELS
 from planner.core.observed import LivePool, NodeGroup, Stamp
 from planner.core.pool_settings import LocationPolicy
@@ -140,7 +140,5 @@ def _read_provisioning(pool: gke.NodePool) -> Provisioning:
         return Provisioning(model=ProvisioningModel.SPOT)
     if affinity.consume_reservation_type in (Affinity.UNSPECIFIED, Affinity.NO_RESERVATION):
         return Provisioning()
-    name, _, block = next(iter(affinity.values), "").partition(BLOCK)
-    return Provisioning(
-        model=ProvisioningModel.RESERVATION, reservation=name or None, block=block or None
-    )
+    name, block = reservation_and_block(next(iter(affinity.values), ""))
+    return Provisioning(model=ProvisioningModel.RESERVATION, reservation=name, block=block)

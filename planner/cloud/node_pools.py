@@ -7,6 +7,7 @@ from google.cloud import container_v1 as gke
 
 from planner.cloud import node_settings
 from planner.core import marks
+from planner.core.blocks import with_block
 from planner.core.observed import Stamp
 from planner.core.pool_settings import LocalSsdMode, LocationPolicy
 from planner.core.spec import (
@@ -24,7 +25,6 @@ INSTALLATION_LABEL = "gpu-planner-installation"
 POOL_LABEL = "gpu-planner-pool"
 _TEAM_LABEL = "gpu-planner-team"
 _RESERVATION_KEY = "compute.googleapis.com/reservation-name"
-BLOCK = "/reservationBlocks/"
 
 Affinity = gke.ReservationAffinity.Type
 _DriverVersion = gke.GPUDriverInstallationConfig.GPUDriverVersion
@@ -155,5 +155,5 @@ def _affinity(provisioning: Provisioning) -> gke.ReservationAffinity:
     return gke.ReservationAffinity(
         consume_reservation_type=Affinity.SPECIFIC_RESERVATION,
         key=_RESERVATION_KEY,
-        values=[BLOCK.join(filter(None, (provisioning.reservation, provisioning.block)))],
+        values=[with_block(provisioning.reservation, provisioning.block)],
     )

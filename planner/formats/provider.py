@@ -5,7 +5,6 @@ import re
 
 from planner.core.pool_settings import SCOPE_PREFIX
 
-_BLOCK_SEPARATOR = "/reservationBlocks/"
 _DURATION_PART = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([hms])")
 _SECONDS = {"h": 3600, "m": 60, "s": 1}
 _SCOPES_AS_THEY_ARE = (
@@ -52,12 +51,3 @@ def minutes_in(duration: str) -> int | None:
         return None
     parts = _DURATION_PART.findall(duration)
     return math.ceil(sum(float(number) * _SECONDS[unit] for number, unit in parts) / 60)
-
-
-def reservation_and_block(path: str) -> tuple[str | None, str | None]:
-    reservation, _, block = path.partition(_BLOCK_SEPARATOR)
-    return reservation or None, block or None
-
-
-def reservation_path(reservation: str, block: str | None) -> str:
-    return f"{reservation}{_BLOCK_SEPARATOR}{block}" if block else reservation

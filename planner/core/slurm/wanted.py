@@ -1,5 +1,6 @@
 """The objects that a spec becomes."""
 
+from planner.core.blocks import with_block
 from planner.core.partition import NodeGroup, PartitionSpec
 from planner.core.rules.slurm import conf
 from planner.core.rules.slurm.partition import LONGEST_TIMEOUT
@@ -92,7 +93,7 @@ def _reservation(group: NodeGroup, project: str) -> str:
     if not name:
         return ""
     path = name if "/" in name else f"projects/{project}/reservations/{name}"
-    return f"{path}/reservationBlocks/{block}" if block else path
+    return with_block(path, block)
 
 
 def _future_reservation(group: NodeGroup, project: str) -> str:

@@ -1,5 +1,6 @@
 """What the modules for node pools and for node groups say in the same way."""
 
+from planner.core.blocks import reservation_and_block
 from planner.core.catalog import Machine
 from planner.data import builtin_catalog
 from planner.formats.blueprint.draft import Draft
@@ -7,9 +8,6 @@ from planner.formats.blueprint.inputs import (
     texts,
 )
 from planner.formats.blueprint.modules import Setting
-from planner.formats.provider import (
-    reservation_and_block,
-)
 
 DEFAULT_MACHINE = "c2-standard-60"
 

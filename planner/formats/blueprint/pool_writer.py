@@ -2,14 +2,12 @@
 
 import re
 
+from planner.core.blocks import with_block
 from planner.core.hami import NODE_LABELS
 from planner.core.spec import Driver, NodePoolSpec, ProvisioningModel, SharingMode
 from planner.formats.blueprint import pool_inputs
 from planner.formats.blueprint.inputs import settings_for
 from planner.formats.hcl.values import Value
-from planner.formats.provider import (
-    reservation_path,
-)
 
 _RESERVATION = re.compile(r"(?:projects/(?P<project>[^/]+)/reservations/)?(?P<name>.*)")
 _DRIVERS = {ours: theirs for theirs, ours in pool_inputs.DRIVERS.items()}
@@ -77,7 +75,7 @@ def _provisioning(spec: NodePoolSpec) -> dict[str, Value]:
     settings: dict[str, Value] = {name: True for name, is_on in switches.items() if is_on}
     if bought.reservation and (parts := _RESERVATION.fullmatch(bought.reservation)):
         named = {key: value for key, value in parts.groupdict().items() if value is not None}
-        named["name"] = reservation_path(named["name"], bought.block)
+        named["name"] = with_block(named["name"], bought.block)
         settings["reservation_affinity"] = {
             "consume_reservation_type": "SPECIFIC_RESERVATION",
             "specific_reservations": [named],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from planner.core.blocks import with_block
 from planner.core.catalog import region_of
 from planner.core.partition import NodeGroup, PartitionSpec
 from planner.core.rules.slurm import conf
@@ -11,9 +12,6 @@ from planner.formats.blueprint.inputs import Input, settings_for
 from planner.formats.hcl.values import Value
 from planner.formats.paths import (
     nest,
-)
-from planner.formats.provider import (
-    reservation_path,
 )
 
 
@@ -51,8 +49,7 @@ def common_settings(name: str, group: NodeGroup, inputs: Iterable[Input]) -> dic
     bought = group.provisioning
     optional = {
         "enable_spot_vm": bought.model is ProvisioningModel.SPOT,
-        "reservation_name": bought.reservation
-        and reservation_path(bought.reservation, bought.block),
+        "reservation_name": bought.reservation and with_block(bought.reservation, bought.block),
         "labels": group.labels,
     }
     return settings | {key: value for key, value in optional.items() if value}

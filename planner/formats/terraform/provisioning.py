@@ -1,9 +1,7 @@
 """From the provider's four independent switches to one way of obtaining machines."""
 
+from planner.core.blocks import reservation_and_block
 from planner.core.spec import ProvisioningModel
-from planner.formats.provider import (
-    reservation_and_block,
-)
 from planner.formats.terraform import codes
 from planner.formats.terraform.arguments import (
     AFFINITY,

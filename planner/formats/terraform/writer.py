@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from planner.core import marks
+from planner.core.blocks import with_block
 from planner.core.catalog import region_of
 from planner.core.design import Design, with_defaults
 from planner.core.spec import NodePoolSpec, ProvisioningModel
@@ -16,9 +17,6 @@ from planner.formats import round_trip
 from planner.formats.hcl.values import Value
 from planner.formats.hcl.writing import Code, Nested, block
 from planner.formats.paths import member_at
-from planner.formats.provider import (
-    reservation_path,
-)
 from planner.formats.reading import Document, Entry, Written
 from planner.formats.terraform.arguments import (
     AFFINITY,
@@ -174,7 +172,7 @@ def _provisioning(spec: NodePoolSpec) -> Arguments:
     if asked.reservation:
         affinity = "SPECIFIC"
         arguments[f"{AFFINITY}.key"] = RESERVATION_KEY
-        arguments[f"{AFFINITY}.values"] = [reservation_path(asked.reservation, asked.block)]
+        arguments[f"{AFFINITY}.values"] = [with_block(asked.reservation, asked.block)]
     if asked.starts_from_zero and spec.auto_repair is None:
         arguments["management.auto_repair"] = False
     return {f"{AFFINITY}.consume_reservation_type": f"{affinity}_RESERVATION"} | arguments
