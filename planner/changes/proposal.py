@@ -35,13 +35,11 @@ class Proposal:
     dates: Dates = NO_DATES
     order: ReservationOrder | None = None
     is_approved: bool = False
-    own_ledger: Ledger | None = field(default=None, repr=False)
-    """In place of the survey's."""
 
     @cached_property
     def ledger(self) -> Ledger:
-        if ledger := self.own_ledger or self.survey.ledger:
-            return ledger
+        if self.survey.ledger:
+            return self.survey.ledger
         parts = (part for item in self.items for part in parts_of(item.after))
         regions = {region_of(zone) for part in parts for zone in part.machines.zones}
         names = [item.name for item in self.items]
@@ -126,7 +124,7 @@ class Proposal:
         return f"{first.verb} {first.name}" + (f" and {more} more" if more else "")
 
     def on(self, ledger: Ledger) -> "Proposal":
-        return replace(self, own_ledger=ledger)
+        return replace(self, survey=Survey(ledger, self.survey.records))
 
     def digest(self, reason: str) -> str:
         items = [

@@ -86,17 +86,16 @@ def disruption(before: PartitionSpec | None, after: PartitionSpec | None) -> str
         return ""
     change = _Change.between(before, after)
     if not change.losses:
-        return f"{_RESTARTS}; running jobs carry on{_topology(before, after)}"
+        return f"{_RESTARTS}; running jobs carry on{_topology(before, after, change)}"
     times = "up to three times" if change.new else "twice"
     queue = "" if after else ", and drops its queued jobs"
     removes = f"removes {all_of(change.losses)} once their jobs end{queue}"
-    return f"{removes}; {_RESTARTS} {times}{_topology(before, after)}"
+    return f"{removes}; {_RESTARTS} {times}{_topology(before, after, change)}"
 
 
-def _topology(before: PartitionSpec | None, after: PartitionSpec | None) -> str:
+def _topology(before: PartitionSpec | None, after: PartitionSpec | None, change: _Change) -> str:
     """slurm-gcp makes block the default while any partition is all of 1x72 blocks."""
     was, will_be = (bool(spec and _are_blocks(spec.node_groups)) for spec in (before, after))
-    change = _Change.between(before, after)
     old = before.node_groups if before else ()
     closed = [each for each in old if each in change.retired or each.name in change.cut]
     staying = [each for each in (*old, *change.new) if each not in change.retired]
